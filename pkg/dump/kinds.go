@@ -60,6 +60,7 @@ var kinds = map[string]kind{
 	"Pod":                   kindOf(corev1.SchemeGroupVersion, namespaced, coredefaults.SetObjectDefaults_Pod),
 	"Namespace":             kindOf(corev1.SchemeGroupVersion, clusterScoped, coredefaults.SetObjectDefaults_Namespace),
 	"Service":               kindOf[corev1.Service](corev1.SchemeGroupVersion, namespaced, nil),
+	"ResourceQuota":         kindOf[corev1.ResourceQuota](corev1.SchemeGroupVersion, namespaced, nil),
 	"ReplicationController": kindOf(corev1.SchemeGroupVersion, namespaced, coredefaults.SetObjectDefaults_ReplicationController),
 	"PersistentVolume":      kindOf(corev1.SchemeGroupVersion, clusterScoped, coredefaults.SetObjectDefaults_PersistentVolume),
 	"PersistentVolumeClaim": kindOf(corev1.SchemeGroupVersion, namespaced, coredefaults.SetObjectDefaults_PersistentVolumeClaim),
