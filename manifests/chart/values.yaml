@@ -21,6 +21,7 @@ leaderElection:
   renewDeadline: 10s
   retryPeriod: 2s
 
+# Outside kube-system, a system class brings a ResourceQuota without limits, which GKE asks for.
 priorityClassName: system-cluster-critical
 
 # These two meet the "restricted" Pod Security Standard.
@@ -125,9 +126,9 @@ cleanup:
   image: registry.k8s.io/kubectl:v1.34.3
 
 monitoring:
-  # A ServiceMonitor and a PrometheusRule. They need the Prometheus Operator's CRDs.
+  # A ServiceMonitor with a token of its own, and a PrometheusRule. They need the Prometheus Operator's CRDs.
   prometheusOperator: false
   # Labels by which your Prometheus selects them.
   labels: {}
-  # ServiceAccounts that may read the metrics, as {namespace: ..., name: ...}.
+  # Other ServiceAccounts that may read the metrics, as {namespace: ..., name: ...}.
   readers: []

@@ -1,5 +1,23 @@
 {{- if .Values.monitoring.prometheusOperator }}
 {{- $labels := merge (include "rebalancer.labels" "kube-rebalancer" | fromYaml) .Values.monitoring.labels }}
+{{- $scraper := dict "root" . "name" "rebalance-scraper" }}
+# A collector may refuse a ServiceMonitor that reads its files. So it gets the token of an account
+# that is granted nothing but /metrics.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "rebalancer.metadata" $scraper | nindent 2 }}
+automountServiceAccountToken: false
+{{- include "rebalancer.clusterRoleBinding" (dict "root" . "name" $scraper.name "role" "rebalance-metrics-reader") }}
+---
+apiVersion: v1
+kind: Secret
+type: kubernetes.io/service-account-token
+metadata:
+  {{- include "rebalancer.metadata" $scraper | nindent 2 }}
+  annotations:
+    kubernetes.io/service-account.name: {{ $scraper.name }}
+---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
@@ -13,7 +31,8 @@ spec:
   endpoints:
     - port: metrics
       scheme: https
-      bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      authorization:
+        credentials: {name: {{ $scraper.name }}, key: token}
       # Each process makes its own certificate at start.
       tlsConfig: {insecureSkipVerify: true}
 ---
