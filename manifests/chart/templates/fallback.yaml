@@ -19,7 +19,7 @@ rules:
   # Cluster API, when this cluster manages itself.
   - {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments], verbs: [get]}
   - {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments/scale], verbs: [update]}
-  - {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [list, patch]}
+  - {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [list, patch, delete]}
   {{- end }}
   # Checking who reads its metrics.
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
