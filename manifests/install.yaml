@@ -207,6 +207,25 @@ spec:
                   after this move failed.
                 format: date-time
                 type: string
+              clearsWayFor:
+                description: clearsWayFor is set if the pod moves only so that this
+                  other pod can.
+                properties:
+                  name:
+                    type: string
+                  namespace:
+                    type: string
+                  uid:
+                    description: |-
+                      UID is a type that holds unique ID values, including UUIDs.  Because we
+                      don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                      intent and helps make sure that UIDs and names do not get conflated.
+                    type: string
+                required:
+                - name
+                - namespace
+                - uid
+                type: object
               deadline:
                 description: deadline is when the current phase, and the hold with
                   it, runs out.
@@ -369,16 +388,27 @@ spec:
                     type: object
                   schedulerName:
                     type: string
+                  sharedClaim:
+                    description: sharedClaim names a one-node volume claim that other
+                      pods use too. They all move at once.
+                    type: string
                   steered:
                     description: steered is true if the pod's scheduler holds room
                       for it.
                     type: boolean
+                  steeredBy:
+                    description: steeredBy is what brings the replacement to the target.
+                    type: string
                   uid:
                     description: |-
                       UID is a type that holds unique ID values, including UUIDs.  Because we
                       don't ONLY use UUIDs, this is an alias to string.  Being a type captures
                       intent and helps make sure that UIDs and names do not get conflated.
                     type: string
+                  unready:
+                    description: unready is true if the pod was not Ready. Its move
+                      ends once the replacement has a node.
+                    type: boolean
                 required:
                 - controller
                 - node
@@ -431,6 +461,9 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.goal
+      name: Goal
+      type: string
     - jsonPath: .status.message
       name: Message
       priority: 1
@@ -605,6 +638,13 @@ spec:
                     format: int32
                     maximum: 2147483647
                     minimum: 1
+                    type: integer
+                  maxHelperMoves:
+                    description: maxHelperMoves is how many pods may move only to
+                      clear the way for one node's pods.
+                    format: int32
+                    maximum: 10
+                    minimum: 0
                     type: integer
                   minNodeAgeSeconds:
                     default: 600
@@ -822,6 +862,13 @@ spec:
                         hugepages-* or an extended resource such as example.com/gpu
                       rule: self.all(k, k in ['cpu', 'memory', 'pods', 'ephemeral-storage']
                         || k.startsWith('hugepages-') || k.contains('/'))
+                  maxHelperMoves:
+                    description: maxHelperMoves is how many pods may move only to
+                      clear the way for one other pod.
+                    format: int32
+                    maximum: 10
+                    minimum: 0
+                    type: integer
                   tolerance:
                     default: 10
                     description: tolerance is how many points above the mean the line
@@ -980,6 +1027,9 @@ spec:
                       - UnknownController
                       - LocalStorage
                       - SingleReplica
+                      - ScratchSpace
+                      - Spread
+                      - Architecture
                       type: string
                     type: array
                     x-kubernetes-list-type: set
@@ -1076,6 +1126,15 @@ spec:
                     - message: keys must be valid label keys
                       rule: self.all(k, !format.qualifiedName().validate(k).hasValue())
                 type: object
+              steering:
+                default: Any
+                description: |-
+                  steering is Any to steer the default scheduler's pods too, or SchedulerOnly to move those only
+                  where that scheduler would put them anyway.
+                enum:
+                - Any
+                - SchedulerOnly
+                type: string
               suspend:
                 description: suspend pauses the request. Moves whose pod is already
                   evicted are followed to their end.
@@ -1271,6 +1330,9 @@ spec:
                   a replacement did not become Ready.
                 format: int32
                 type: integer
+              goal:
+                description: goal is what the spec was taken to ask for.
+                type: string
               lastEvictedCount:
                 description: lastEvictedCount is the evictions of the current or last
                   run.
@@ -1647,6 +1709,9 @@ spec:
                           - UnknownController
                           - LocalStorage
                           - SingleReplica
+                          - ScratchSpace
+                          - Spread
+                          - Architecture
                           type: string
                         type: array
                         x-kubernetes-list-type: set
@@ -2204,7 +2269,7 @@ metadata:
 rules:
   # What the scheduler's plugins and the protections read.
   - apiGroups: [""]
-    resources: [namespaces, services, persistentvolumes, persistentvolumeclaims]
+    resources: [namespaces, services, persistentvolumes, persistentvolumeclaims, resourcequotas]
     verbs: [list, watch]
   - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [get, list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}

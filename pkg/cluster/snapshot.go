@@ -17,7 +17,9 @@ import (
 // Snapshot is the cluster at one moment. Nothing reachable from it may be changed. Every list in
 // it is sorted by namespace and name, so the order in which objects arrived does not show.
 type Snapshot struct {
-	Nodes    []*Node
+	Nodes []*Node
+	// Pending are the pods that have no node yet.
+	Pending  []*Pod
 	Requests []*v1alpha1.RebalanceRequest
 	Moves    []*v1alpha1.PodMove
 	// OpenMoves are those of Moves that are admitted and have not ended.
@@ -79,6 +81,16 @@ func (s *Snapshot) Covers(kind string) bool { return s.covered[kind] }
 
 // OfKind returns the objects of a kind other than Pod and the controllers' kinds.
 func (s *Snapshot) OfKind(kind string) []runtime.Object { return s.objects[kind] }
+
+// Object returns the named object of a kind that OfKind lists, or nil.
+func (s *Snapshot) Object(kind, namespace, name string) runtime.Object {
+	objects := s.objects[kind]
+	compare := func(o runtime.Object, k key) int { return keyOf(o.(metav1.Object)).compare(k) }
+	if i, ok := slices.BinarySearchFunc(objects, key{namespace, name}, compare); ok {
+		return objects[i]
+	}
+	return nil
+}
 
 // Objects yields every object, trimmed to what planning needs. A Store that is given them all has
 // the same snapshot.

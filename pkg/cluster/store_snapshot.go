@@ -74,6 +74,9 @@ func (s *Store) refreshNodes(next *Snapshot) {
 	if len(s.staleNodes) == 0 {
 		return
 	}
+	if s.staleNodes.Has("") {
+		next.Pending = sorted(s.podsOnNode[""])
+	}
 	next.nodes = maps.Clone(next.nodes)
 	for name := range s.staleNodes {
 		delete(next.nodes, name)

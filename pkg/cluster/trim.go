@@ -21,6 +21,7 @@ var keptAnnotations = []string{
 	"cluster-autoscaler.kubernetes.io/safe-to-evict",
 	"cluster-autoscaler.kubernetes.io/scale-down-disabled",
 	"descheduler.alpha.kubernetes.io/prefer-no-eviction",
+	"descheduler.alpha.kubernetes.io/evict",
 	"karpenter.sh/do-not-disrupt",
 	corev1.MirrorPodAnnotationKey,
 	corev1.PodDeletionCost,
@@ -41,15 +42,21 @@ func trim(obj runtime.Object) runtime.Object {
 	case *corev1.Service:
 		return &corev1.Service{ObjectMeta: trimMeta(o, &o.ObjectMeta), Spec: corev1.ServiceSpec{Selector: o.Spec.Selector}}
 	case *appsv1.ReplicaSet:
-		return &appsv1.ReplicaSet{ObjectMeta: trimControllerMeta(o, &o.ObjectMeta),
-			Spec: appsv1.ReplicaSetSpec{Replicas: o.Spec.Replicas, Selector: o.Spec.Selector, Template: trimTemplate(&o.Spec.Template)}}
+		return &appsv1.ReplicaSet{ObjectMeta: trimControllerMeta(o, &o.ObjectMeta), Spec: appsv1.ReplicaSetSpec{
+			Replicas: o.Spec.Replicas, Selector: o.Spec.Selector, MinReadySeconds: o.Spec.MinReadySeconds,
+			Template: trimTemplate(&o.Spec.Template, o.Spec.Replicas),
+		}}
 	case *appsv1.StatefulSet:
-		return &appsv1.StatefulSet{ObjectMeta: trimControllerMeta(o, &o.ObjectMeta),
-			Spec:   appsv1.StatefulSetSpec{Replicas: o.Spec.Replicas, Selector: o.Spec.Selector, Template: trimTemplate(&o.Spec.Template)},
-			Status: appsv1.StatefulSetStatus{CurrentRevision: o.Status.CurrentRevision, UpdateRevision: o.Status.UpdateRevision}}
+		return &appsv1.StatefulSet{ObjectMeta: trimControllerMeta(o, &o.ObjectMeta), Spec: appsv1.StatefulSetSpec{
+			Replicas: o.Spec.Replicas, Selector: o.Spec.Selector, MinReadySeconds: o.Spec.MinReadySeconds,
+			Template:       trimTemplate(&o.Spec.Template, o.Spec.Replicas),
+			UpdateStrategy: o.Spec.UpdateStrategy, Ordinals: o.Spec.Ordinals,
+		}, Status: appsv1.StatefulSetStatus{CurrentRevision: o.Status.CurrentRevision, UpdateRevision: o.Status.UpdateRevision}}
 	case *corev1.ReplicationController:
-		return &corev1.ReplicationController{ObjectMeta: trimControllerMeta(o, &o.ObjectMeta),
-			Spec: corev1.ReplicationControllerSpec{Replicas: o.Spec.Replicas, Selector: o.Spec.Selector, Template: new(trimTemplate(o.Spec.Template))}}
+		return &corev1.ReplicationController{ObjectMeta: trimControllerMeta(o, &o.ObjectMeta), Spec: corev1.ReplicationControllerSpec{
+			Replicas: o.Spec.Replicas, Selector: o.Spec.Selector, MinReadySeconds: o.Spec.MinReadySeconds,
+			Template: new(trimTemplate(o.Spec.Template, o.Spec.Replicas)),
+		}}
 	}
 	obj = obj.DeepCopyObject()
 	meta := obj.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
@@ -102,11 +109,19 @@ func trimControllerMeta(obj runtime.Object, m *metav1.ObjectMeta) metav1.ObjectM
 	return out
 }
 
-func trimTemplate(t *corev1.PodTemplateSpec) corev1.PodTemplateSpec {
+// trimTemplate keeps what can make a replacement harder to place than its predecessor. Most
+// ReplicaSets are old revisions with no replicas, which make none.
+func trimTemplate(t *corev1.PodTemplateSpec, replicas *int32) corev1.PodTemplateSpec {
 	if t == nil {
 		return corev1.PodTemplateSpec{}
 	}
-	return corev1.PodTemplateSpec{Spec: corev1.PodSpec{NodeName: t.Spec.NodeName, SchedulerName: intern(t.Spec.SchedulerName)}}
+	from, spec := &t.Spec, corev1.PodSpec{NodeName: t.Spec.NodeName, SchedulerName: intern(t.Spec.SchedulerName)}
+	if replicas == nil || *replicas > 0 {
+		spec.Containers, spec.InitContainers = trimContainers(from.Containers, nil), trimContainers(from.InitContainers, nil)
+		spec.Resources, spec.NodeSelector, spec.Affinity = saturatedIfSet(from.Resources), from.NodeSelector, from.Affinity
+		spec.TopologySpreadConstraints = from.TopologySpreadConstraints
+	}
+	return corev1.PodTemplateSpec{Spec: spec}
 }
 
 func trimNode(n *corev1.Node) *corev1.Node {
@@ -118,6 +133,7 @@ func trimNode(n *corev1.Node) *corev1.Node {
 	if out.Status.Allocatable == nil {
 		out.Status.Allocatable = n.Status.Capacity
 	}
+	out.Status.Allocatable = saturated(out.Status.Allocatable, maxAllocatable)
 	for _, c := range n.Status.Conditions {
 		if c.Type == corev1.NodeReady {
 			out.Status.Conditions = []corev1.NodeCondition{{Type: c.Type, Status: c.Status, LastTransitionTime: c.LastTransitionTime}}

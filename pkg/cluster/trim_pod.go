@@ -13,19 +13,22 @@ func trimPod(p *corev1.Pod) *corev1.Pod {
 	out := &corev1.Pod{
 		ObjectMeta: trimMeta(p, &p.ObjectMeta),
 		Spec: corev1.PodSpec{
-			NodeName:      intern(spec.NodeName),
-			SchedulerName: intern(cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName)),
-			Containers:    trimContainers(spec.Containers), InitContainers: trimContainers(spec.InitContainers),
-			Overhead: spec.Overhead, Resources: spec.Resources, ResourceClaims: spec.ResourceClaims,
-			NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations,
+			NodeName:       intern(spec.NodeName),
+			SchedulerName:  intern(cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName)),
+			Containers:     trimContainers(spec.Containers, spec.Volumes),
+			InitContainers: trimContainers(spec.InitContainers, spec.Volumes),
+			Overhead:       saturated(spec.Overhead, maxRequest), Resources: saturatedIfSet(spec.Resources),
+			ResourceClaims: spec.ResourceClaims,
+			NodeSelector:   spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations,
 			TopologySpreadConstraints: spec.TopologySpreadConstraints,
 			Priority:                  spec.Priority, PriorityClassName: spec.PriorityClassName,
 			HostNetwork: spec.HostNetwork, HostUsers: spec.HostUsers,
 			SchedulingGroup: spec.SchedulingGroup, Volumes: trimVolumes(spec.Volumes),
 			TerminationGracePeriodSeconds: spec.TerminationGracePeriodSeconds,
+			ActiveDeadlineSeconds:         spec.ActiveDeadlineSeconds, SchedulingGates: spec.SchedulingGates, OS: spec.OS,
 		},
 		Status: corev1.PodStatus{
-			Phase: status.Phase, StartTime: status.StartTime,
+			Phase: status.Phase, StartTime: status.StartTime, NominatedNodeName: status.NominatedNodeName,
 			ExtendedResourceClaimStatus:          status.ExtendedResourceClaimStatus,
 			NodeAllocatableResourceClaimStatuses: status.NodeAllocatableResourceClaimStatuses,
 		},
@@ -33,24 +36,25 @@ func trimPod(p *corev1.Pod) *corev1.Pod {
 	out.Status.ContainerStatuses = trimStatuses(status.ContainerStatuses, out.Spec.Containers)
 	out.Status.InitContainerStatuses = trimStatuses(status.InitContainerStatuses, out.Spec.InitContainers)
 	if spec.Resources != nil {
-		out.Status.Resources, out.Status.AllocatedResources = status.Resources, status.AllocatedResources
+		out.Status.Resources, out.Status.AllocatedResources = saturatedIfSet(status.Resources), saturated(status.AllocatedResources, maxRequest)
 	}
 	for _, c := range status.Conditions {
-		if c.Type == corev1.PodReady || c.Type == corev1.PodResizePending {
-			out.Status.Conditions = append(out.Status.Conditions, corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason})
+		if c.Type == corev1.PodReady || c.Type == corev1.PodResizePending || c.Type == corev1.PodScheduled && spec.NodeName == "" {
+			kept := corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime}
+			out.Status.Conditions = append(out.Status.Conditions, kept)
 		}
 	}
 	return out
 }
 
-func trimContainers(containers []corev1.Container) []corev1.Container {
+func trimContainers(containers []corev1.Container, volumes []corev1.Volume) []corev1.Container {
 	if len(containers) == 0 {
 		return nil
 	}
 	out := make([]corev1.Container, len(containers))
 	for i := range containers {
 		c := &containers[i]
-		out[i] = corev1.Container{Name: c.Name, Image: c.Image, Resources: withImpliedRequests(c.Resources),
+		out[i] = corev1.Container{Name: c.Name, Image: c.Image, Resources: withImpliedRequests(saturatedNeeds(c.Resources)),
 			RestartPolicy: c.RestartPolicy, RestartPolicyRules: c.RestartPolicyRules}
 		for _, port := range c.Ports {
 			if port.HostPort != 0 {
@@ -58,7 +62,9 @@ func trimContainers(containers []corev1.Container) []corev1.Container {
 			}
 		}
 		for _, mount := range c.VolumeMounts {
-			if len(mount.BindMountOptions) > 0 { // They need a node that declares the feature.
+			emptyDir := func(v corev1.Volume) bool { return v.EmptyDir != nil && v.Name == mount.Name }
+			// Options need a node that declares the feature. The path tells scratch space from data.
+			if len(mount.BindMountOptions) > 0 || slices.ContainsFunc(volumes, emptyDir) {
 				out[i].VolumeMounts = append(out[i].VolumeMounts, mount)
 			}
 		}
@@ -102,7 +108,10 @@ func trimVolumes(volumes []corev1.Volume) []corev1.Volume {
 func trimStatuses(statuses []corev1.ContainerStatus, containers []corev1.Container) []corev1.ContainerStatus {
 	var out []corev1.ContainerStatus
 	for i := range statuses {
-		s := corev1.ContainerStatus{Name: statuses[i].Name, Resources: statuses[i].Resources, AllocatedResources: statuses[i].AllocatedResources}
+		s := corev1.ContainerStatus{
+			Name: statuses[i].Name, Resources: saturatedIfSet(statuses[i].Resources),
+			AllocatedResources: saturated(statuses[i].AllocatedResources, maxRequest),
+		}
 		if s.Resources == nil && s.AllocatedResources == nil {
 			continue
 		}

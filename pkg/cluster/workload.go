@@ -1,12 +1,15 @@
 package cluster
 
 import (
+	"strconv"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 )
 
@@ -26,6 +29,8 @@ type Workload struct {
 	// PinsNode is true if the template names a node, so that a replacement is never scheduled.
 	PinsNode bool
 
+	template *corev1.PodSpec
+	minReady time.Duration
 	updating bool
 	family   string // shared by the ReplicaSets of one Deployment or Rollout
 }
@@ -42,25 +47,56 @@ func newWorkload(controller runtime.Object, pods []*Pod) *Workload {
 	}
 	switch c := controller.(type) {
 	case *appsv1.ReplicaSet:
-		w.describe(c, c.Spec.Replicas, &c.Spec.Template)
+		w.describe(c, c.Spec.Replicas, c.Spec.MinReadySeconds, &c.Spec.Template)
 		if owner := metav1.GetControllerOfNoCopy(c); owner != nil {
 			w.family = string(owner.UID)
 		}
 	case *appsv1.StatefulSet:
-		w.describe(c, c.Spec.Replicas, &c.Spec.Template)
+		w.describe(c, c.Spec.Replicas, c.Spec.MinReadySeconds, &c.Spec.Template)
 		w.updating = hasStalePods(c, w.Pods)
 	case *corev1.ReplicationController:
-		w.describe(c, c.Spec.Replicas, c.Spec.Template)
+		w.describe(c, c.Spec.Replicas, c.Spec.MinReadySeconds, c.Spec.Template)
 	default:
 		w.Desired, w.family = w.Live, familyByName(w.Pods)
 	}
 	return w
 }
 
-func (w *Workload) describe(controller metav1.Object, replicas *int32, template *corev1.PodTemplateSpec) {
+func (w *Workload) describe(controller metav1.Object, replicas *int32, minReady int32, template *corev1.PodTemplateSpec) {
 	w.Desired = int(ptr.Deref(replicas, 1))
 	w.Deleting = controller.GetDeletionTimestamp() != nil
-	w.PinsNode = template != nil && template.Spec.NodeName != ""
+	w.minReady = time.Duration(minReady) * time.Second
+	if template != nil {
+		w.template, w.PinsNode = &template.Spec, template.Spec.NodeName != ""
+	}
+}
+
+// Available reports whether one of the workload's pods has been Ready for its minReadySeconds.
+func (w *Workload) Available(pod *Pod, now time.Time) bool {
+	if !pod.Ready() || w.minReady == 0 {
+		return pod.Ready()
+	}
+	return !now.Before(podutil.GetPodReadyCondition(pod.Status).LastTransitionTime.Add(w.minReady))
+}
+
+// TemplateOf returns what a pod's replacement is made from, trimmed, or nil if that is not known.
+func (w *Workload) TemplateOf(pod *Pod) *corev1.PodSpec {
+	if set, ok := w.Controller.(*appsv1.StatefulSet); ok && nextRevision(set, pod) != set.Status.UpdateRevision {
+		return nil
+	}
+	return w.template
+}
+
+// nextRevision returns the revision at which a pod would come back. A partition holds the lower ordinals back.
+func nextRevision(set *appsv1.StatefulSet, pod *Pod) string {
+	if rolling := set.Spec.UpdateStrategy.RollingUpdate; rolling != nil && ptr.Deref(rolling.Partition, 0) > 0 {
+		first := ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start
+		ordinal, err := strconv.Atoi(strings.TrimPrefix(pod.Name, set.Name+"-"))
+		if err == nil && ordinal < int(first)+int(*rolling.Partition) {
+			return set.Status.CurrentRevision
+		}
+	}
+	return set.Status.UpdateRevision
 }
 
 // hasStalePods reports whether an eviction could bring a pod back at another revision. With
@@ -71,7 +107,7 @@ func hasStalePods(set *appsv1.StatefulSet, pods []*Pod) bool {
 		if !ok {
 			revision = set.Status.CurrentRevision
 		}
-		if set.Status.UpdateRevision != "" && revision != set.Status.UpdateRevision {
+		if set.Status.UpdateRevision != "" && revision != nextRevision(set, pod) {
 			return true
 		}
 	}

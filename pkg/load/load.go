@@ -42,15 +42,21 @@ func Asked(requests fwk.Resource, name corev1.ResourceName) int64 {
 	if name == corev1.ResourcePods {
 		return 1
 	}
-	return amount(requests, name)
+	return min(amount(requests, name), overflowing)
 }
+
+// overflowing stands in for a sum that 64 bits cannot hold, or could not once a pod is added.
+const overflowing = 1 << 61
 
 // Used returns how much of a resource a node's pods take.
 func Used(node fwk.NodeInfo, name corev1.ResourceName) int64 {
 	if name == corev1.ResourcePods {
 		return int64(len(node.GetPods()))
 	}
-	return amount(node.GetRequested(), name)
+	if used := amount(node.GetRequested(), name); used >= 0 {
+		return min(used, overflowing)
+	}
+	return overflowing
 }
 
 // Allocatable returns how much of a resource a node offers.

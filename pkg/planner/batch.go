@@ -69,7 +69,7 @@ func pick(g goal, steps []step, places int, caps protection.Caps) (moves []Move)
 		b.expect(s.pod, s.to)
 		g.moved(s.from, s.to)
 		picked, inFlight = append(picked, s.pod), append(inFlight, s.pod)
-		if moves = append(moves, Move{s.pod, b.nodes[s.to].Name}); len(moves) == places {
+		if moves = append(moves, Move{Pod: s.pod, To: b.nodes[s.to].Name}); len(moves) == places {
 			break
 		}
 	}

@@ -294,7 +294,7 @@ func (b *board) done() bool { return len(b.moves) >= b.lookahead || b.sim.Err() 
 func (b *board) plannedMoves() []Move {
 	moves := make([]Move, len(b.moves))
 	for i, s := range b.moves {
-		moves[i] = Move{s.pod, b.nodes[s.to].Name}
+		moves[i] = Move{Pod: s.pod, To: b.nodes[s.to].Name}
 	}
 	return moves
 }

@@ -25,6 +25,19 @@ type Input struct {
 	// Run numbers the request's run, whose earlier moves count towards its limits.
 	Run int32
 	Now time.Time
+	// WebhookDown is true if no webhook gates the default scheduler's pods. The shipped install has one.
+	WebhookDown bool
+}
+
+// SteeredBy returns what would bring a pod's replacement to its target.
+func (in Input) SteeredBy(pod *cluster.Pod) v1alpha1.SteeredBy {
+	switch {
+	case in.Profiles.Steers(pod.Spec.SchedulerName):
+		return v1alpha1.SteeredByScheduler
+	case in.WebhookDown, in.Request != nil && in.Request.Spec.Steering == v1alpha1.SteeringSchedulerOnly:
+		return v1alpha1.SteeredByNothing
+	}
+	return v1alpha1.SteeredByGate
 }
 
 // Plan is what a request would do.
@@ -45,6 +58,8 @@ type Plan struct {
 type Move struct {
 	Pod *cluster.Pod
 	To  string
+	// For is set if the pod moves only to clear the way for this one.
+	For *cluster.Pod
 }
 
 // Summary returns the move as status and the CLI show it.

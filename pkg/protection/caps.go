@@ -7,6 +7,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/ties"
 )
 
 // Caps bounds the moves that are open at once, across all requests.
@@ -18,10 +19,11 @@ type Caps struct {
 
 // Check returns why a pod cannot start to move now, on top of the open moves and those of others.
 func (c Caps) Check(snapshot *cluster.Snapshot, pod *cluster.Pod, others []*cluster.Pod) *Refusal {
-	controller := pod.ControllerUID()
+	// Pods that share a one-node volume cannot start on the target until all have left, so they count as one.
+	controller, claim := pod.ControllerUID(), ties.SharedClaim(snapshot, pod)
 	total, siblings, unevicted := len(others), 0, slices.Clone(others)
 	for _, other := range others {
-		if other.ControllerUID() == controller {
+		if other.ControllerUID() == controller && (claim == "" || claim != ties.SharedClaim(snapshot, other)) {
 			siblings++
 		}
 	}
@@ -30,7 +32,7 @@ func (c Caps) Check(snapshot *cluster.Snapshot, pod *cluster.Pod, others []*clus
 			return Refuse(v1alpha1.ReasonMoveLimit, "PodMove %s is moving it already", move.Name)
 		}
 		total++
-		if move.Status.Subject.Controller.UID == controller {
+		if move.Status.Subject.Controller.UID == controller && (claim == "" || claim != move.Status.Subject.SharedClaim) {
 			siblings++
 		}
 		if subject := snapshot.SubjectOf(move); subject != nil && subject.DeletionTimestamp == nil {
@@ -66,11 +68,11 @@ func overBudget(snapshot *cluster.Snapshot, pod *cluster.Pod, unevicted []*clust
 	for _, budget := range snapshot.Budgets(pod) {
 		left := budget.Status.DisruptionsAllowed
 		for _, other := range unevicted {
-			if other.Namespace == pod.Namespace && slices.Contains(snapshot.Budgets(other), budget) {
+			if other.Namespace == pod.Namespace && slices.Contains(snapshot.Budgets(other), budget) && spends(other, budget) {
 				left--
 			}
 		}
-		if left <= 0 {
+		if left <= 0 && spends(pod, budget) {
 			return Refuse(v1alpha1.ReasonDisruptionBudget, "budget %s allows no more than the moves in flight", budget.Name)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,6 +39,9 @@ type Guard struct {
 	selector labels.Selector
 	// made has the replacements that this run brought about.
 	made map[types.UID]*v1alpha1.PodMove
+	// quotas are by namespace.
+	quotas       map[string][]*corev1.ResourceQuota
+	availability *sync.Map
 }
 
 // NewGuard returns the Guard for a run of a request. The spec must have its defaults.
@@ -46,7 +50,7 @@ func NewGuard(snapshot *cluster.Snapshot, profiles profile.Profiles, spec *v1alp
 	if err != nil {
 		return nil, fmt.Errorf("spec.selector: %w", err)
 	}
-	g := &Guard{snapshot, profiles, spec, run, now, selector, map[types.UID]*v1alpha1.PodMove{}}
+	g := &Guard{snapshot, profiles, spec, run, now, selector, map[types.UID]*v1alpha1.PodMove{}, quotasOf(snapshot), &sync.Map{}}
 	for _, move := range snapshot.Moves {
 		if !move.MadeBy(run) {
 			continue
@@ -86,6 +90,7 @@ var rules = []rule{
 	{reason: v1alpha1.ReasonPersistentVolumeClaim, applies: (*Guard).volumeClaim, optional: true},
 	{reason: v1alpha1.ReasonPriority, applies: (*Guard).priority},
 	{reason: v1alpha1.ReasonUnsteerable, applies: (*Guard).unsteeredProfile},
+	{reason: v1alpha1.ReasonResourceQuota, applies: (*Guard).quota},
 	{reason: v1alpha1.ReasonAlreadyMoved, applies: (*Guard).alreadyMoved},
 	{reason: v1alpha1.ReasonConflict, applies: (*Guard).conflict},
 	{reason: v1alpha1.ReasonDisruptionBudget, applies: (*Guard).budget},

@@ -22,11 +22,12 @@ const (
 	safeToEvict       = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 	safeToEvictLocal  = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
 	preferNoEviction  = "descheduler.alpha.kubernetes.io/prefer-no-eviction"
+	deschedulerEvict  = "descheduler.alpha.kubernetes.io/evict"
 	karpenterKeepAway = "karpenter.sh/do-not-disrupt"
 )
 
 func (g *Guard) optedOut(pod *cluster.Pod) string {
-	for _, key := range []string{v1alpha1.EvictableAnnotation, safeToEvict, preferNoEviction, karpenterKeepAway} {
+	for _, key := range []string{v1alpha1.EvictableAnnotation, safeToEvict, preferNoEviction, deschedulerEvict, karpenterKeepAway} {
 		if value, ok := pod.Annotations[key]; ok && g.optsOut(pod, key, value) {
 			return fmt.Sprintf("it is annotated %s: %q", key, value)
 		}
@@ -41,7 +42,7 @@ func (g *Guard) optsOut(pod *cluster.Pod, key, value string) bool {
 	switch key {
 	case v1alpha1.EvictableAnnotation:
 		return !consents(pod)
-	case safeToEvict:
+	case safeToEvict, deschedulerEvict:
 		return strings.EqualFold(value, "false")
 	case karpenterKeepAway:
 		if span, err := time.ParseDuration(value); err == nil {
@@ -81,19 +82,6 @@ func (*Guard) systemPod(pod *cluster.Pod) string {
 	case corev1helpers.PodPriority(pod.Pod) >= scheduling.SystemCriticalPriority,
 		class == scheduling.SystemClusterCritical, class == scheduling.SystemNodeCritical:
 		return "it has system-critical priority"
-	}
-	return ""
-}
-
-func (g *Guard) localStorage(pod *cluster.Pod) string {
-	for i := range pod.Spec.Volumes {
-		v := &pod.Spec.Volumes[i]
-		onDisk := v.HostPath != nil || v.Ephemeral != nil || v.EmptyDir != nil && v.EmptyDir.Medium == corev1.StorageMediumDefault
-		named := func(name string) bool { return strings.TrimSpace(name) == v.Name }
-		if onDisk && !slices.Contains(g.spec.Protection.DisposableVolumes, v.Name) &&
-			!slices.ContainsFunc(strings.Split(pod.Annotations[safeToEvictLocal], ","), named) {
-			return "the data in its volume " + v.Name + " would not move with it"
-		}
 	}
 	return ""
 }

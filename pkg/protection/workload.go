@@ -5,7 +5,10 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 )
@@ -75,9 +78,10 @@ func (g *Guard) singleReplica(pod *cluster.Pod) string {
 
 func (g *Guard) budget(pod *cluster.Pod) string {
 	switch budgets := g.snapshot.Budgets(pod); {
-	case len(budgets) == 0:
+	case len(budgets) == 0, pod.Status.Phase == corev1.PodPending:
 	case len(budgets) > 1:
 		return fmt.Sprintf("budgets %s and %s both match it, so the API server refuses to evict it", budgets[0].Name, budgets[1].Name)
+	case !spends(pod, budgets[0]):
 	case budgets[0].Status.ObservedGeneration < budgets[0].Generation:
 		return fmt.Sprintf("the status of budget %s is out of date", budgets[0].Name)
 	case budgets[0].Status.DisruptionsAllowed <= 0:
@@ -86,22 +90,51 @@ func (g *Guard) budget(pod *cluster.Pod) string {
 	return ""
 }
 
+// spends reports whether the Eviction API takes a pod's eviction from its budget. Mostly it lets one
+// that is not Ready go for nothing.
+func spends(pod *cluster.Pod, budget *policyv1.PodDisruptionBudget) bool {
+	always := ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
+	healthy := budget.Status.CurrentHealthy >= budget.Status.DesiredHealthy && budget.Status.DesiredHealthy > 0
+	return pod.Ready() || !always && !healthy && pod.Status.Phase != corev1.PodPending
+}
+
 func (g *Guard) unsettled(pod *cluster.Pod) string {
 	workload := g.snapshot.Workload(pod.ControllerUID())
 	minAge := time.Duration(*g.spec.MinPodAgeSeconds) * time.Second
 	switch {
+	// A StatefulSet makes no replacement until the pod is gone. The others do, which is all that an evacuation needs.
+	case !g.nodeReady(pod) && (!g.spec.Evacuates() || pod.Owner().Kind == "StatefulSet"):
+		return "its node is not Ready, so it could not terminate"
+	case g.spec.Evacuates(), g.spec.Drain != nil && !pod.Ready():
+		return "" // It is about to be lost, or serves nobody as it is.
 	case !pod.Ready():
 		return "it is not Ready"
-	case !g.nodeReady(pod):
-		return "its node is not Ready, so it could not terminate"
-	case minAge > 0 && !g.spec.Evacuates() && g.now.Before(started(pod).Add(minAge)):
+	case minAge > 0 && g.now.Before(started(pod).Add(minAge)):
 		return fmt.Sprintf("it started less than %s ago", minAge)
 	case g.snapshot.RollingOut(workload):
 		return "its workload is in the middle of a rollout"
-	case workload.Ready+g.replacing(pod) < workload.Desired:
+	}
+	if available := g.available(workload); available+g.replacing(pod) < workload.Desired {
+		if available < workload.Ready {
+			return fmt.Sprintf("only %d of %d replicas have been Ready for minReadySeconds", available, workload.Desired)
+		}
 		return fmt.Sprintf("only %d of %d replicas are Ready", workload.Ready, workload.Desired)
 	}
 	return ""
+}
+
+// available counts once for each workload, or checking all of a large one's pods would be quadratic.
+func (g *Guard) available(workload *cluster.Workload) (count int) {
+	if known, ok := g.availability.Load(workload); ok {
+		return known.(int)
+	}
+	for _, pod := range workload.Pods {
+		if workload.Available(pod, g.now) {
+			count++
+		}
+	}
+	g.availability.Store(workload, count)
+	return count
 }
 
 func (g *Guard) nodeReady(pod *cluster.Pod) bool {
@@ -115,12 +148,13 @@ func (g *Guard) nodeReady(pod *cluster.Pod) bool {
 
 // replacing counts the replicas that are down because of an open move, which Caps bounds.
 func (g *Guard) replacing(pod *cluster.Pod) (count int) {
+	workload := g.snapshot.Workload(pod.ControllerUID())
 	for _, move := range g.snapshot.MovesOf(pod.ControllerUID()) {
 		if !move.Disrupting() {
 			continue
 		}
 		subject, replacement := g.snapshot.SubjectOf(move), g.snapshot.ReplacementOf(move)
-		if (subject == nil || !subject.Ready()) && (replacement == nil || !replacement.Ready()) {
+		if (subject == nil || !subject.Ready()) && (replacement == nil || !workload.Available(replacement, g.now)) {
 			count++
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/replacement"
 )
 
 // Probe is one scheduling attempt for the replacement of a pod, with the pod itself gone. It is
@@ -29,7 +30,11 @@ type Probe struct {
 
 // Probe runs PreFilter for a pod under the pod's own profile.
 func (s *Simulator) Probe(pod *cluster.Pod) *Probe {
-	p := &Probe{sim: s, scheduler: s.scheduler(pod.Spec.SchedulerName), original: pod, pod: replacementOf(pod.Pod), source: s.Where(pod)}
+	next := replacement.Of(s.snapshot, pod)
+	p := &Probe{sim: s, scheduler: s.scheduler(pod.Spec.SchedulerName), original: next, pod: replacementOf(next.Pod), source: s.Where(pod)}
+	if s.fault == nil {
+		s.fault = s.introduceClaims(p.scheduler, next.Pod)
+	}
 	if p.status = fwk.AsStatus(s.Err()); p.status != nil {
 		return p
 	}
@@ -39,7 +44,7 @@ func (s *Simulator) Probe(pod *cluster.Pod) *Probe {
 		p.defaultSelector()
 		p.shown = p.infos(s.Nodes())
 	} else {
-		p.shown = p.infos(s.relevantToFilters(pod))
+		p.shown = p.infos(s.relevantToFilters(next))
 	}
 	p.state = framework.NewCycleState()
 	p.show(p.shown)

@@ -9,10 +9,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	schedutil "k8s.io/kubernetes/pkg/scheduler/util"
 
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/replacement"
 	"github.com/kube-rebalancer/rebalancer/pkg/profile"
 )
 
@@ -35,7 +38,25 @@ func New(ctx context.Context, snapshot *cluster.Snapshot, profiles profile.Profi
 	for i, node := range snapshot.Nodes {
 		s.nodes[i] = node.Info
 	}
+	for _, pod := range Nominees(snapshot) {
+		s.Expect(pod.Pod, s.indexOf[pod.Status.NominatedNodeName])
+	}
 	return s
+}
+
+// Nominees returns the pods that a scheduler has promised room on a node. It leaves out those that
+// stand for an open move, whose room counts as the move's.
+func Nominees(snapshot *cluster.Snapshot) (nominees []*cluster.Pod) {
+	for _, pod := range snapshot.Pending {
+		_, placeholder := pod.Labels[v1alpha1.PlaceholderLabel]
+		if placeholder || pod.DeletionTimestamp != nil || snapshot.Node(pod.Status.NominatedNodeName) == nil {
+			continue
+		}
+		if !slices.ContainsFunc(snapshot.OpenMoves, func(m *v1alpha1.PodMove) bool { return snapshot.ReplacementOf(m) == pod }) {
+			nominees = append(nominees, pod)
+		}
+	}
+	return nominees
 }
 
 // Fork returns a copy whose changes are its own.
@@ -69,15 +90,21 @@ func (s *Simulator) edit(node int) *framework.NodeInfo {
 	return s.nodes[node]
 }
 
-// Move puts a pod on another node, without asking whether it fits.
+// Move puts a pod's replacement on another node, or the pod back on its own, without asking whether it fits.
 func (s *Simulator) Move(pod *cluster.Pod, to int) {
 	remove(s.edit(s.Where(pod)), pod)
-	s.edit(to).AddPodInfo(pod.Info)
+	if s.snapshot.Nodes[to].Name == pod.Spec.NodeName {
+		s.edit(to).AddPodInfo(pod.Info)
+	} else {
+		s.edit(to).AddPodInfo(replacement.Of(s.snapshot, pod).Info)
+	}
 	s.moved[pod.Pod] = to
 }
 
 func remove(node *framework.NodeInfo, pod *cluster.Pod) {
-	_ = node.RemovePod(klog.Background(), pod.Pod) // It fails only if the pod is not there, and Where says it is.
+	// The node may hold the pod's replacement, which can have other rules.
+	held := node.Pods[slices.IndexFunc(node.Pods, func(info fwk.PodInfo) bool { return info.GetPod().UID == pod.UID })]
+	_ = node.RemovePod(klog.Background(), held.GetPod()) // It fails only if the pod is not there, and Where says it is.
 	if len(schedutil.GetHostPorts(pod.Pod)) == 0 {
 		return
 	}
@@ -97,10 +124,11 @@ func (s *Simulator) Expect(pod *corev1.Pod, on int) {
 
 // replacementOf returns the pod as its controller would make it again: without node or status.
 func replacementOf(pod *corev1.Pod) *corev1.Pod {
-	replacement := &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
-	replacement.UID += "/replacement"
-	replacement.DeletionTimestamp, replacement.Spec.NodeName = nil, ""
-	return replacement
+	fresh := &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
+	fresh.UID += "/replacement"
+	fresh.DeletionTimestamp, fresh.Spec.NodeName = nil, ""
+	fresh.Spec.Volumes = withPlainClaims(pod)
+	return fresh
 }
 
 // SetTaint adds a taint to a node, or takes it off again.

@@ -10,7 +10,7 @@ metadata:
 rules:
   # What the scheduler's plugins and the protections read.
   - apiGroups: [""]
-    resources: [namespaces, services, persistentvolumes, persistentvolumeclaims]
+    resources: [namespaces, services, persistentvolumes, persistentvolumeclaims, resourcequotas]
     verbs: [list, watch]
   - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [get, list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}

@@ -12,6 +12,9 @@ func (s *RebalanceRequestSpec) WithDefaults() *RebalanceRequestSpec {
 	if s.PodScope == "" {
 		s.PodScope = ScopeOptedIn
 	}
+	if s.Steering == "" {
+		s.Steering = SteeringAny
+	}
 	if s.Protection.DisposableVolumes == nil {
 		s.Protection.DisposableVolumes = []string{"istio-envoy", "istio-data", "workload-socket", "credential-socket", "workload-certs"}
 	}

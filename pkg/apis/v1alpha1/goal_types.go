@@ -29,6 +29,11 @@ type LoadGoal struct {
 	// +kubebuilder:default=50
 	// +optional
 	Floor *Percent `json:"floor,omitempty"`
+	// maxHelperMoves is how many pods may move only to clear the way for one other pod.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=10
+	// +optional
+	MaxHelperMoves int32 `json:"maxHelperMoves,omitempty"`
 }
 
 // DrainGoal empties nodes, each whole or not at all.
@@ -81,6 +86,11 @@ type DrainGoal struct {
 	// that the default scheduler sends the evicted pods past them. It has no effect with below.
 	// +optional
 	DiscourageOthers bool `json:"discourageOthers,omitempty"`
+	// maxHelperMoves is how many pods may move only to clear the way for one node's pods.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=10
+	// +optional
+	MaxHelperMoves int32 `json:"maxHelperMoves,omitempty"`
 
 	// settleSeconds is the wait between tainting a node and listing its pods again.
 	// +kubebuilder:default=10

@@ -7,6 +7,8 @@ const (
 	EvictableAnnotation = "node-balancer/evictable"
 	// RequestUIDLabel is on each PodMove that a request made.
 	RequestUIDLabel = "kore.boring.io/request-uid"
+	// PlaceholderLabel is on the pods that hold room against the default scheduler. They never run.
+	PlaceholderLabel = "kore.boring.io/placeholder"
 	// AutoCreatedLabel is on the requests that node triggers made, which are pruned when done.
 	AutoCreatedLabel = "kore.boring.io/auto-created"
 

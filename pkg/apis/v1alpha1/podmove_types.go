@@ -71,6 +71,9 @@ type PodMoveStatus struct {
 	// request is the run that made the move. It is absent for a move written by hand.
 	// +optional
 	Request RunReference `json:"request,omitzero"`
+	// clearsWayFor is set if the pod moves only so that this other pod can.
+	// +optional
+	ClearsWayFor PodReference `json:"clearsWayFor,omitzero"`
 	// hold is the exchange with the scheduler.
 	// +optional
 	Hold Hold `json:"hold,omitzero"`
@@ -111,6 +114,15 @@ type Subject struct {
 	// steered is true if the pod's scheduler holds room for it.
 	// +optional
 	Steered bool `json:"steered,omitempty"`
+	// steeredBy is what brings the replacement to the target.
+	// +optional
+	SteeredBy SteeredBy `json:"steeredBy,omitempty"`
+	// unready is true if the pod was not Ready. Its move ends once the replacement has a node.
+	// +optional
+	Unready bool `json:"unready,omitempty"`
+	// sharedClaim names a one-node volume claim that other pods use too. They all move at once.
+	// +optional
+	SharedClaim string `json:"sharedClaim,omitempty"`
 	// +optional
 	SchedulerName string `json:"schedulerName,omitempty"`
 	// +optional
@@ -118,6 +130,25 @@ type Subject struct {
 	// requests is the room to hold.
 	// +optional
 	Requests corev1.ResourceList `json:"requests,omitempty"`
+}
+
+// SteeredBy is what brings a replacement to its target.
+type SteeredBy string
+
+const (
+	// SteeredByScheduler is for a pod whose profile enables PlannedMove.
+	SteeredByScheduler SteeredBy = "Scheduler"
+	// SteeredByGate is for a pod that a scheduling gate holds back until it is nominated to the target.
+	SteeredByGate SteeredBy = "Gate"
+	// SteeredByNothing is for a pod whose target is a forecast of the default scheduler's choice.
+	SteeredByNothing SteeredBy = "Nothing"
+)
+
+// PodReference identifies one pod.
+type PodReference struct {
+	Namespace string    `json:"namespace"`
+	Name      string    `json:"name"`
+	UID       types.UID `json:"uid"`
 }
 
 // RunReference identifies one run of one request.

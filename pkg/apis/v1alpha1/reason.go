@@ -20,6 +20,7 @@ const (
 	ReasonNodeAffinity          Reason = "NodeAffinity"
 	ReasonPersistentVolumeClaim Reason = "PersistentVolumeClaim"
 	ReasonPriority              Reason = "Priority"
+	ReasonResourceQuota         Reason = "ResourceQuota"
 	ReasonAlreadyMoved          Reason = "AlreadyMoved"
 	ReasonConflict              Reason = "Conflict"
 	ReasonDisruptionBudget      Reason = "DisruptionBudget"
@@ -31,9 +32,19 @@ const (
 	ReasonNodeWaiting           Reason = "NodeWaiting"
 	ReasonNodeFloor             Reason = "NodeFloor"
 	ReasonNoTarget              Reason = "NoTarget"
+	ReasonSharedVolume          Reason = "SharedVolume"
+	ReasonSpread                Reason = "Spread"
 	ReasonUnsteerable           Reason = "Unsteerable"
 	ReasonClusterBuffer         Reason = "ClusterBuffer"
 	ReasonDrainBlocked          Reason = "DrainBlocked"
+)
+
+// Consents that are no reason of their own.
+const (
+	// ReasonScratchSpace lifts LocalStorage for an emptyDir that is mounted only on temporary folders.
+	ReasonScratchSpace Reason = "ScratchSpace"
+	// ReasonArchitecture lets a pod go to a node with another CPU architecture.
+	ReasonArchitecture Reason = "Architecture"
 )
 
 // How a move ended. One that is cancelled by a last check gives that check's reason instead.

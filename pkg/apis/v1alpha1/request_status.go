@@ -34,6 +34,9 @@ type RebalanceRequestStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// +optional
 	Phase RequestPhase `json:"phase,omitempty"`
+	// goal is what the spec was taken to ask for.
+	// +optional
+	Goal Goal `json:"goal,omitempty"`
 	// message says what the request is doing or waiting for.
 	// +optional
 	Message string `json:"message,omitempty"`

@@ -15,6 +15,7 @@ func init() { register(&RebalanceRequest{}, &RebalanceRequestList{}) }
 // +kubebuilder:printcolumn:name="Evicted",type=integer,JSONPath=`.status.totalPodsEvicted`
 // +kubebuilder:printcolumn:name="LastRun",type=date,JSONPath=`.status.lastRunTime`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Goal",type=string,JSONPath=`.status.goal`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`,priority=1
 type RebalanceRequest struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -90,6 +91,11 @@ type RebalanceRequestSpec struct {
 	// nodeSelector limits the nodes that give and take pods.
 	// +optional
 	NodeSelector *Selector `json:"nodeSelector,omitempty"`
+	// steering is Any to steer the default scheduler's pods too, or SchedulerOnly to move those only
+	// where that scheduler would put them anyway.
+	// +kubebuilder:default=Any
+	// +optional
+	Steering Steering `json:"steering,omitempty"`
 	// protection lifts or adds reasons for a pod to stay.
 	// +kubebuilder:default={}
 	// +optional
@@ -144,10 +150,21 @@ const (
 	ScopeAll     PodScope = "All"
 )
 
+// Steering says whose pods are steered to their targets.
+//
+// +kubebuilder:validation:Enum=Any;SchedulerOnly
+type Steering string
+
+// The kinds of steering.
+const (
+	SteeringAny           Steering = "Any"
+	SteeringSchedulerOnly Steering = "SchedulerOnly"
+)
+
 // Protection lifts or adds reasons for a pod to stay.
 type Protection struct {
 	// allow is consent to move pods that these reasons would keep in place.
-	// +kubebuilder:validation:items:Enum=SystemPod;Job;UnknownController;LocalStorage;SingleReplica
+	// +kubebuilder:validation:items:Enum=SystemPod;Job;UnknownController;LocalStorage;SingleReplica;ScratchSpace;Spread;Architecture
 	// +listType=set
 	// +optional
 	Allow []Reason `json:"allow,omitempty"`

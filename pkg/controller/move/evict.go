@@ -3,6 +3,7 @@ package move
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -112,8 +113,12 @@ func (s *step) checksAreOld() bool {
 func (s *step) commit(ctx context.Context, grace int64) (committed bool, err error) {
 	s.gate.Lock()
 	defer s.gate.Unlock()
-	status := &s.move.Status
-	if !s.Caps.MayEvict(s.Store.Snapshot(), status.Subject.Controller.UID) {
+	status, snapshot := &s.move.Status, s.Store.Snapshot()
+	// The replacement of a pod that shares this one's volume cannot start until this one has left.
+	awaited := status.Subject.SharedClaim != "" && slices.ContainsFunc(snapshot.OpenMoves, func(m *v1alpha1.PodMove) bool {
+		return m.Disrupting() && m.Namespace == s.move.Namespace && m.Status.Subject.SharedClaim == status.Subject.SharedClaim
+	})
+	if !awaited && !s.Caps.MayEvict(snapshot, status.Subject.Controller.UID) {
 		return false, nil
 	}
 	status.Attempts++

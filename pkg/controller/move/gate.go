@@ -11,6 +11,8 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/replacement"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/ties"
 	"github.com/kube-rebalancer/rebalancer/pkg/load"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
@@ -45,6 +47,9 @@ func (r *Reconciler) Start(ctx context.Context, run v1alpha1.RunReference, plann
 	}
 	r.Store.Put(move)
 	move.Status.Request = run
+	if other := planned.For; other != nil {
+		move.Status.ClearsWayFor = v1alpha1.PodReference{Namespace: other.Namespace, Name: other.Name, UID: other.UID}
+	}
 	_, err := (&step{r, snapshot, move, r.Clock.Now()}).admit(ctx, pod)
 	return nil, err
 }
@@ -55,7 +60,8 @@ func (s *step) admit(ctx context.Context, pod *cluster.Pod) (time.Duration, erro
 	s.move.Status.Subject = v1alpha1.Subject{
 		UID: pod.UID, Node: pod.Spec.NodeName, Controller: *pod.Owner(),
 		Steered: s.Profiles.Steers(pod.Spec.SchedulerName), SchedulerName: pod.Spec.SchedulerName,
-		Priority: corev1helpers.PodPriority(pod.Pod), Requests: load.List(pod.Requests),
+		Priority: corev1helpers.PodPriority(pod.Pod), Requests: load.List(replacement.Of(s.snapshot, pod).Requests),
+		Unready: !pod.Ready(), SharedClaim: ties.SharedClaim(s.snapshot, pod),
 	}
 	s.move.Status.Failures = s.failuresSoFar()
 	return s.enter(ctx, v1alpha1.MoveAdmitted, s.HoldTimeout, "waiting for its turn")

@@ -19,7 +19,7 @@ import (
 
 const maxBackoff = 24 * time.Hour
 
-// evicted follows the replacement until it is Ready. One that a kubelet rejects is replaced in
+// evicted follows the replacement until it is available. One that a kubelet rejects is replaced in
 // turn, and that pod is followed instead.
 func (s *step) evicted(ctx context.Context) (time.Duration, error) {
 	status, pod := &s.move.Status, s.snapshot.ReplacementOf(s.move)
@@ -30,7 +30,7 @@ func (s *step) evicted(ctx context.Context) (time.Duration, error) {
 		status.Replacement = v1alpha1.Replacement{Name: pod.Name, UID: pod.UID, Node: pod.Spec.NodeName}
 		status.Message = fmt.Sprintf("waiting for %s to be Ready on %s", pod.Name, pod.Spec.NodeName)
 		return 0, s.save(ctx)
-	case pod != nil && pod.Ready():
+	case pod != nil && s.arrived(pod):
 		return s.judge(ctx, pod)
 	case pod == nil && s.noneWillCome():
 		return s.cancel(ctx, v1alpha1.ReasonScaledDown, "its workload no longer needs a replacement")
@@ -40,6 +40,12 @@ func (s *step) evicted(ctx context.Context) (time.Duration, error) {
 		return s.fail(ctx, v1alpha1.ReasonNeverReady, "no replacement came in time")
 	}
 	return s.fail(ctx, v1alpha1.ReasonNeverReady, "the replacement "+pod.Name+" did not become Ready in time")
+}
+
+// arrived reports whether a replacement is available or, for a pod that was not Ready either, has a node.
+func (s *step) arrived(pod *cluster.Pod) bool {
+	subject := &s.move.Status.Subject
+	return subject.Unready && pod.Spec.NodeName != "" || s.snapshot.Workload(subject.Controller.UID).Available(pod, s.now)
 }
 
 // noneWillCome reports whether the workload was deleted, or is complete without the evicted pod.
@@ -67,6 +73,9 @@ func ordinal(podName string) int {
 func (s *step) judge(ctx context.Context, replacement *cluster.Pod) (time.Duration, error) {
 	node := replacement.Spec.NodeName
 	where := replacement.Name + " is Ready on " + node
+	if !replacement.Ready() {
+		where = replacement.Name + " is on " + node
+	}
 	switch node {
 	case s.move.Spec.TargetNode:
 		return s.succeed(ctx, v1alpha1.ReasonLandedAsPlanned, where)

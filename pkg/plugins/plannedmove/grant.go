@@ -6,12 +6,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	quotav1 "k8s.io/apiserver/pkg/quota/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/load"
 )
 
 // grant holds room for a move if its pod fits, and returns why not otherwise. Checking and holding
@@ -55,6 +57,11 @@ func (l *Ledger) misfit(move *v1alpha1.PodMove) string {
 			info.AddPod(r.pod)
 		}
 	}
+	for _, other := range l.podsBy(nodeIndex, "") {
+		if _, reserved := l.reserved[other.UID]; !reserved && l.isNominee(other, name) {
+			info.AddPod(other)
+		}
+	}
 	for _, h := range l.current.Load().byNode[name] {
 		if h.move.UID != move.UID {
 			info.AddPod(cluster.StandIn(h.move))
@@ -62,13 +69,21 @@ func (l *Ledger) misfit(move *v1alpha1.PodMove) string {
 	}
 	replacement := &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
 	replacement.Spec.NodeName = ""
+	// The evictor has sized the hold for the template too, which may ask for more than the pod.
+	replacement.Spec.Overhead = quotav1.Add(pod.Spec.Overhead,
+		quotav1.SubtractWithNonNegativeResult(move.Status.Subject.Requests, load.List(load.Requests(pod))))
 	if faults := scheduler.AdmissionCheck(replacement, info, false); len(faults) > 0 {
 		if short := faults[0].InsufficientResource; short != nil {
 			return fmt.Sprintf("node %s: %s", name, short.Reason)
 		}
 		return fmt.Sprintf("node %s: %s", name, faults[0].Reason)
 	}
-	return ""
+	return l.strands(pod, node)
+}
+
+// isNominee reports whether a pod without a node has been promised room on one, other than by a hold.
+func (l *Ledger) isNominee(pod *corev1.Pod, node string) bool {
+	return pod.Status.NominatedNodeName == node && pod.DeletionTimestamp == nil && l.current.Load().claimedBy(pod) == nil
 }
 
 // adopt takes over a hold that an earlier leader granted, unless it has been used since.

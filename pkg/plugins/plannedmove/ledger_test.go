@@ -1,6 +1,7 @@
 package plannedmove
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -28,9 +29,10 @@ type bench struct {
 func newBench(t *testing.T) *bench {
 	c, b := &fixture.Cluster{}, &bench{Ledger: NewLedger()}
 	nodes := cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)
-	b.connection.pods = cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{nodeIndex: byNode, cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
+	b.connection.pods = cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{nodeIndex: byNode, affinityIndex: byAffinity, cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
 	b.nodes, b.target = corelisters.NewNodeLister(nodes), c.Node("target")
-	if err := nodes.Add(b.target); err != nil {
+	b.namespaces = corelisters.NewNamespaceLister(cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil))
+	if err := errors.Join(nodes.Add(b.target), nodes.Add(c.Node("source"))); err != nil {
 		t.Fatal(err)
 	}
 	for _, app := range []string{"api", "web"} {
@@ -123,5 +125,32 @@ func TestAHoldEndsAtItsDeadlineAndNeverAfterTheLimit(t *testing.T) {
 		if got := expiry(move).Sub(fixture.LongAgo.Time); got != want {
 			t.Errorf("with a deadline of %s, the hold lasts %s", deadline, got)
 		}
+	}
+}
+
+func TestNoHoldTakesWhatAnotherPodCountsOn(t *testing.T) {
+	for says, other := range map[string]func(*fixture.Cluster) *corev1.Pod{
+		"Insufficient cpu": func(c *fixture.Cluster) *corev1.Pod {
+			pod := c.Bare("urgent", "", fixture.CPU("2"))
+			pod.Status.NominatedNodeName = "target"
+			return pod
+		},
+		"helper-0 requires it": func(c *fixture.Cluster) *corev1.Pod {
+			return c.Bare("helper", "source", fixture.Beside("api", corev1.LabelHostname))
+		},
+	} {
+		b := newBench(t)
+		b.add(t, other(&fixture.Cluster{}))
+		if refusal := b.grant(b.moves[0]); !strings.Contains(refusal, says) {
+			t.Errorf("the answer is %q, want %q", refusal, says)
+		}
+	}
+}
+
+func TestAHoldIsCheckedAtTheSizeOfTheReplacement(t *testing.T) {
+	b := newBench(t)
+	b.moves[0].Status.Subject.Requests = fixture.Template("api", fixture.CPU("5")).Spec.Containers[0].Resources.Requests
+	if refusal := b.grant(b.moves[0]); !strings.Contains(refusal, "Insufficient cpu") {
+		t.Errorf("the answer is %q", refusal)
 	}
 }

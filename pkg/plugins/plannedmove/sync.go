@@ -33,12 +33,13 @@ const (
 
 // connection is the Ledger's view of the API server.
 type connection struct {
-	profiles  sets.Set[string]
-	client    dynamic.NamespaceableResourceInterface
-	moves     cache.SharedIndexInformer
-	pods      cache.Indexer
-	nodes     corelisters.NodeLister
-	activator fwk.PodActivator
+	profiles   sets.Set[string]
+	client     dynamic.NamespaceableResourceInterface
+	moves      cache.SharedIndexInformer
+	pods       cache.Indexer
+	nodes      corelisters.NodeLister
+	namespaces corelisters.NamespaceLister
+	activator  fwk.PodActivator
 }
 
 // attach connects the Ledger when the first profile is built.
@@ -55,14 +56,14 @@ func (l *Ledger) attach(handle fwk.Handle) error {
 	pods := factory.Core().V1().Pods().Informer()
 	l.connection = connection{
 		profiles: sets.New(handle.ProfileName()), client: client.Resource(resource), activator: handle,
-		pods: pods.GetIndexer(), nodes: factory.Core().V1().Nodes().Lister(),
+		pods: pods.GetIndexer(), nodes: factory.Core().V1().Nodes().Lister(), namespaces: factory.Core().V1().Namespaces().Lister(),
 		// In the scheduler's own factory, it is started and waited for with the rest. It is untyped,
 		// so that one malformed object cannot fail the list.
 		moves: factory.InformerFor(&v1alpha1.PodMove{}, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
 			return dynamicinformer.NewFilteredDynamicInformer(client, resource, metav1.NamespaceAll, 0, cache.Indexers{}, nil).Informer()
 		}),
 	}
-	indexers := cache.Indexers{nodeIndex: byNode}
+	indexers := cache.Indexers{nodeIndex: byNode, affinityIndex: byAffinity}
 	if pods.GetIndexer().GetIndexers()[cache.NamespaceIndex] == nil {
 		indexers[cache.NamespaceIndex] = cache.MetaNamespaceIndexFunc
 	}

@@ -103,6 +103,25 @@ spec:
                   after this move failed.
                 format: date-time
                 type: string
+              clearsWayFor:
+                description: clearsWayFor is set if the pod moves only so that this
+                  other pod can.
+                properties:
+                  name:
+                    type: string
+                  namespace:
+                    type: string
+                  uid:
+                    description: |-
+                      UID is a type that holds unique ID values, including UUIDs.  Because we
+                      don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                      intent and helps make sure that UIDs and names do not get conflated.
+                    type: string
+                required:
+                - name
+                - namespace
+                - uid
+                type: object
               deadline:
                 description: deadline is when the current phase, and the hold with
                   it, runs out.
@@ -265,16 +284,27 @@ spec:
                     type: object
                   schedulerName:
                     type: string
+                  sharedClaim:
+                    description: sharedClaim names a one-node volume claim that other
+                      pods use too. They all move at once.
+                    type: string
                   steered:
                     description: steered is true if the pod's scheduler holds room
                       for it.
                     type: boolean
+                  steeredBy:
+                    description: steeredBy is what brings the replacement to the target.
+                    type: string
                   uid:
                     description: |-
                       UID is a type that holds unique ID values, including UUIDs.  Because we
                       don't ONLY use UUIDs, this is an alias to string.  Being a type captures
                       intent and helps make sure that UIDs and names do not get conflated.
                     type: string
+                  unready:
+                    description: unready is true if the pod was not Ready. Its move
+                      ends once the replacement has a node.
+                    type: boolean
                 required:
                 - controller
                 - node

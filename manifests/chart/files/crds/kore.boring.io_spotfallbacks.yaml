@@ -266,6 +266,9 @@ spec:
                           - UnknownController
                           - LocalStorage
                           - SingleReplica
+                          - ScratchSpace
+                          - Spread
+                          - Architecture
                           type: string
                         type: array
                         x-kubernetes-list-type: set

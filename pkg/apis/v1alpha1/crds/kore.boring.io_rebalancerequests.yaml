@@ -35,6 +35,9 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.goal
+      name: Goal
+      type: string
     - jsonPath: .status.message
       name: Message
       priority: 1
@@ -209,6 +212,13 @@ spec:
                     format: int32
                     maximum: 2147483647
                     minimum: 1
+                    type: integer
+                  maxHelperMoves:
+                    description: maxHelperMoves is how many pods may move only to
+                      clear the way for one node's pods.
+                    format: int32
+                    maximum: 10
+                    minimum: 0
                     type: integer
                   minNodeAgeSeconds:
                     default: 600
@@ -426,6 +436,13 @@ spec:
                         hugepages-* or an extended resource such as example.com/gpu
                       rule: self.all(k, k in ['cpu', 'memory', 'pods', 'ephemeral-storage']
                         || k.startsWith('hugepages-') || k.contains('/'))
+                  maxHelperMoves:
+                    description: maxHelperMoves is how many pods may move only to
+                      clear the way for one other pod.
+                    format: int32
+                    maximum: 10
+                    minimum: 0
+                    type: integer
                   tolerance:
                     default: 10
                     description: tolerance is how many points above the mean the line
@@ -584,6 +601,9 @@ spec:
                       - UnknownController
                       - LocalStorage
                       - SingleReplica
+                      - ScratchSpace
+                      - Spread
+                      - Architecture
                       type: string
                     type: array
                     x-kubernetes-list-type: set
@@ -680,6 +700,15 @@ spec:
                     - message: keys must be valid label keys
                       rule: self.all(k, !format.qualifiedName().validate(k).hasValue())
                 type: object
+              steering:
+                default: Any
+                description: |-
+                  steering is Any to steer the default scheduler's pods too, or SchedulerOnly to move those only
+                  where that scheduler would put them anyway.
+                enum:
+                - Any
+                - SchedulerOnly
+                type: string
               suspend:
                 description: suspend pauses the request. Moves whose pod is already
                   evicted are followed to their end.
@@ -875,6 +904,9 @@ spec:
                   a replacement did not become Ready.
                 format: int32
                 type: integer
+              goal:
+                description: goal is what the spec was taken to ask for.
+                type: string
               lastEvictedCount:
                 description: lastEvictedCount is the evictions of the current or last
                   run.
