@@ -4,12 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -25,11 +28,13 @@ func (a *app) addConnectionFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	a.kube.CacheDir = nil // Nothing is cached.
 	a.kube.AddFlags(flags)
+	flags.Lookup("namespace").Value = (*namespaceList)(a.kube.Namespace)
 	usage := flags.FlagUsages()
 	flags.VisitAll(func(flag *pflag.Flag) {
 		flag.Hidden = flag.Name != "namespace" && flag.Name != "context" && flag.Name != "kubeconfig"
 	})
-	flags.Lookup("namespace").Usage = "Move only pods of this namespace; by default, of all. For a command that names a pod: its namespace."
+	flags.Lookup("namespace").Usage = "Move only pods of these namespaces (repeated, or with commas); by default, of all. " +
+		"For a command that names a pod: its namespace."
 	root.AddCommand(&cobra.Command{
 		Use:   "options",
 		Short: "List the connection flags that all commands take",
@@ -42,6 +47,39 @@ func (a *app) addConnectionFlags(root *cobra.Command) {
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("namespace", a.completeNamespaces))
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("context", a.completeContexts))
 }
+
+// namespaceList is kubectl's --namespace, but holds every name that it is given, parted by commas.
+type namespaceList string
+
+func (l *namespaceList) String() string { return string(*l) }
+func (*namespaceList) Type() string     { return "strings" }
+
+func (l *namespaceList) Set(text string) error {
+	if text == "" {
+		return nil
+	}
+	names := l.names()
+	for name := range strings.SplitSeq(text, ",") {
+		if name = strings.TrimSpace(name); len(validation.IsDNS1123Label(name)) > 0 {
+			return fmt.Errorf("%q is no namespace's name, which has up to 63 lower-case letters, digits and inner dashes", name)
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	*l = namespaceList(strings.Join(names, ","))
+	return nil
+}
+
+func (l *namespaceList) names() []string {
+	if *l == "" {
+		return nil
+	}
+	return strings.Split(string(*l), ",")
+}
+
+// namespaces returns those that the user gave. The kubeconfig's own is not among them.
+func (a *app) namespaces() []string { return (*namespaceList)(a.kube.Namespace).names() }
 
 func (a *app) restConfig() (*rest.Config, error) {
 	config, err := a.kube.ToRESTConfig()

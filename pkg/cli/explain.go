@@ -80,7 +80,7 @@ func (a *app) explainPod(ctx context.Context, in *input, out *output, name strin
 	if err != nil {
 		return err
 	}
-	question, warnings, err := a.load(ctx, in, "")
+	question, warnings, err := a.load(ctx, in, nil)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (a *app) explainPod(ctx context.Context, in *input, out *output, name strin
 }
 
 func (a *app) explainNode(ctx context.Context, in *input, out *output, name string) error {
-	question, warnings, err := a.load(ctx, in, *a.kube.Namespace)
+	question, warnings, err := a.load(ctx, in, a.namespaces())
 	if err != nil {
 		return err
 	}
@@ -131,6 +131,8 @@ func (a *app) locatePod(text string, live bool) (namespace, name string, err err
 	given := *a.kube.Namespace
 	namespace, name, qualified := strings.Cut(text, "/")
 	switch {
+	case len(a.namespaces()) > 1:
+		return "", "", fmt.Errorf("a pod is in one namespace, but --namespace names %s", strings.Join(a.namespaces(), " and "))
 	case qualified && given != "" && given != namespace:
 		return "", "", fmt.Errorf("%s is not in --namespace %s", text, given)
 	case qualified:

@@ -41,9 +41,9 @@ func addInputFlags(cmd *cobra.Command) *input {
 }
 
 // load returns what the planner needs, and the warnings of reading it. It reads
-// the small inputs first, so that their faults show at once. namespace narrows
-// the scope if it is not empty.
-func (a *app) load(ctx context.Context, in *input, namespace string) (planner.Input, []string, error) {
+// the small inputs first, so that their faults show at once. namespaces narrow
+// the scope if there are any.
+func (a *app) load(ctx context.Context, in *input, namespaces []string) (planner.Input, []string, error) {
 	profiles, err := profile.Load(in.schedulerConfig)
 	if err != nil {
 		return planner.Input{}, nil, err
@@ -61,7 +61,7 @@ func (a *app) load(ctx context.Context, in *input, namespace string) (planner.In
 			return planner.Input{}, nil, err
 		}
 	}
-	request, err := in.policy.Apply(base, namespace, c.APINodes())
+	request, err := in.policy.Apply(base, namespaces, c.APINodes())
 	if err != nil {
 		return planner.Input{}, nil, err
 	}

@@ -56,7 +56,7 @@ func (a *app) nodes(ctx context.Context, o *nodesOptions) error {
 	if o.limit < 0 {
 		return errors.New("--limit must not be negative")
 	}
-	question, warnings, err := a.load(ctx, o.input, "")
+	question, warnings, err := a.load(ctx, o.input, nil)
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ the -f files, or else to relieve nodes well above the mean. Flags change it.`,
 }
 
 func (a *app) plan(ctx context.Context, in *input, out *output) error {
-	question, warnings, err := a.load(ctx, in, *a.kube.Namespace)
+	question, warnings, err := a.load(ctx, in, a.namespaces())
 	if err != nil {
 		return err
 	}

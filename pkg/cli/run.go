@@ -157,7 +157,7 @@ func (a *app) oneShotRequest(ctx context.Context, flags *policy.Flags) (*v1alpha
 			return nil, err
 		}
 	}
-	request, err := flags.Apply(base, *a.kube.Namespace, nodes)
+	request, err := flags.Apply(base, a.namespaces(), nodes)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/admission"
@@ -40,8 +41,8 @@ func (f *Flags) Choose(authored, stored []*v1alpha1.RebalanceRequest) (*v1alpha1
 }
 
 // Apply returns base as the flags change it, valid and with its defaults.
-// namespace is empty unless the user gave one, and nodes are all the cluster's.
-func (f *Flags) Apply(base *v1alpha1.RebalanceRequest, namespace string, nodes []*corev1.Node) (*v1alpha1.RebalanceRequest, error) {
+// namespaces are those that the user gave, if any, and nodes are all the cluster's.
+func (f *Flags) Apply(base *v1alpha1.RebalanceRequest, namespaces []string, nodes []*corev1.Node) (*v1alpha1.RebalanceRequest, error) {
 	request := base.DeepCopy()
 	request.TypeMeta = metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "RebalanceRequest"}
 	e := &edit{&request.Spec, nodes}
@@ -56,11 +57,11 @@ func (f *Flags) Apply(base *v1alpha1.RebalanceRequest, namespace string, nodes [
 	if d := e.Drain; d != nil && d.From == nil && d.Below == nil && d.Evacuate == nil {
 		return nil, fmt.Errorf("--%s needs --drain, --below or --evacuate to say which nodes to empty", f.goalFlag().name)
 	}
-	if namespace != "" {
-		if len(e.Namespaces) > 0 && !slices.Contains(e.Namespaces, namespace) {
+	if len(namespaces) > 0 {
+		if len(e.Namespaces) > 0 && !sets.New(e.Namespaces...).HasAll(namespaces...) {
 			return nil, fmt.Errorf("--namespace can only narrow the scope, and the request covers just %s", strings.Join(e.Namespaces, ", "))
 		}
-		e.Namespaces = []string{namespace}
+		e.Namespaces = namespaces
 	}
 	request, err := admission.Admit(request)
 	if err != nil {
