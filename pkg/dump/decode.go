@@ -6,9 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"regexp"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,15 +25,11 @@ type item struct {
 	implied metav1.TypeMeta
 }
 
-var mentionsKind = regexp.MustCompile(`kind\W+(List|` + strings.Join(slices.Sorted(maps.Keys(kinds)), "|") + `)(List)?\b`)
-
 // decode appends the item's objects to found.
 func (it item) decode(found []object) ([]object, error) {
 	text, err := it.toJSON()
 	if err != nil {
-		// Bundles redact YAML into something that no longer parses. That is no
-		// loss if it cannot have been an object that we read.
-		if _, wanted := kinds[it.implied.Kind]; it.file.found && !wanted && !mentionsKind.Match(it.text) {
+		if it.holdsNothingRead() {
 			return found, nil
 		}
 		return found, err
@@ -78,6 +71,8 @@ func (it item) decodeValue(found []object, text []byte, implied metav1.TypeMeta,
 			return found, cmp.Or(it.checkSyntax(), err)
 		}
 		return it.decodeEach(found, elements, implied, depth)
+	case text[0] != '{' && isForeign(implied):
+		return found, nil
 	case text[0] != '{':
 		return found, it.notAnObject(fmt.Errorf("expected a Kubernetes object in JSON or YAML, found %.40s", text))
 	}
@@ -101,7 +96,9 @@ func (it item) decodeValue(found []object, text []byte, implied metav1.TypeMeta,
 		return found, it.checkJSON(depth)
 	}
 	o, err := decodeObject(text, meta, k)
-	if err != nil {
+	if _, planned := readFields[meta.Kind]; err != nil && !planned {
+		return found, it.checkJSON(depth)
+	} else if err != nil {
 		return found, cmp.Or(it.checkSyntax(), fmt.Errorf("%s: %w", describe(text, meta), err))
 	}
 	return append(found, o), nil
@@ -129,6 +126,10 @@ func (it item) decodeList(found []object, text []byte, meta metav1.TypeMeta, dep
 		return append(found, &Origin{Kinds: []string{of.Kind}}), nil
 	case list.Items != nil:
 		return it.decodeValue(found, list.Items, of, depth)
+	case meta.Kind == "" && it.file.found && !inBundle(it.file.name) && describe(text, meta) != "":
+		warning := it.file.name + `: objects that have no "kind" were skipped; ` +
+			"give each its kind, or put them in a NodeList, a PodList and so on"
+		return append(found, &Origin{Warnings: []string{warning}}), nil
 	case meta.Kind == "":
 		return found, it.notAnObject(errors.New(`this object has no "kind", and is not in a list that gives it one`))
 	}
@@ -153,18 +154,15 @@ func (it item) notAnObject(err error) error {
 }
 
 func decodeObject(text []byte, meta metav1.TypeMeta, k kind) (object, error) {
-	if err := checkExponents(text, k); err != nil {
-		return nil, err
-	}
-	o := k.new()
+	var o object
+	var err error
 	if meta.Kind == requestKind {
-		request, err := admission.Decode(text)
-		if err != nil {
-			return nil, err
-		}
-		o = request
-	} else if err := kjson.UnmarshalCaseSensitivePreserveInts(text, o); err != nil {
-		return nil, errors.New(strings.TrimPrefix(err.Error(), "json: "))
+		o, err = admission.Decode(text)
+	} else if o, err = k.unmarshal(text); err != nil {
+		o, err = k.salvage(text, readFields[meta.Kind])
+	}
+	if err != nil {
+		return nil, err
 	}
 	if o.GetName() == "" && meta.Kind != requestKind {
 		return nil, errors.New("metadata.name is missing; is the file cut short?")
@@ -188,6 +186,18 @@ func decodeObject(text []byte, meta metav1.TypeMeta, k kind) (object, error) {
 	}
 	o.GetObjectKind().SetGroupVersionKind(k.WithKind(meta.Kind))
 	k.defaults(o)
+	return o, nil
+}
+
+func (k kind) unmarshal(text []byte) (object, error) {
+	o := k.new()
+	err := checkQuantities(text, k)
+	if err == nil {
+		err = kjson.UnmarshalCaseSensitivePreserveInts(text, o)
+	}
+	if err != nil {
+		return nil, errors.New(strings.TrimPrefix(err.Error(), "json: "))
+	}
 	return o, nil
 }
 

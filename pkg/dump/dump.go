@@ -43,6 +43,8 @@ const batchBytes = 256 << 10
 // defaults. They may lack a UID. One that is present twice is visited again
 // unless the later copy has the older resourceVersion, so keep the last.
 //
+// A malformed value is left out if planning does not read it.
+//
 // Errors in the input start with the file and the line.
 func Read(paths []string, stdin io.Reader, visit func(runtime.Object) error) error {
 	r := &reader{visit: visit, versions: map[objectKey]uint64{}}

@@ -105,12 +105,25 @@ func lookUp(meta metav1.TypeMeta) (kind, bool, error) {
 	return k, known && (meta.APIVersion == "" || group == k.Group || group == "extensions" && k.Group == appsv1.GroupName), nil
 }
 
+// isForeign reports whether meta names a type, and one that is skipped.
+func isForeign(meta metav1.TypeMeta) bool {
+	_, wanted, err := lookUp(meta)
+	return meta.Kind != "" && !wanted && err == nil
+}
+
+// bundleFolder holds the objects of a troubleshoot.sh support bundle.
+const bundleFolder = "cluster-resources"
+
+func inBundle(file string) bool {
+	return slices.Contains(strings.Split(filepath.ToSlash(file), "/"), bundleFolder)
+}
+
 // bundleType returns the type of the objects in a file of a troubleshoot.sh
 // support bundle. Older bundles hold bare arrays, typed by their path alone:
 // cluster-resources/nodes.json, cluster-resources/pods/NAMESPACE.json.
 func bundleType(file string) metav1.TypeMeta {
 	parts := strings.Split(filepath.ToSlash(file), "/")
-	at := slices.Index(parts, "cluster-resources")
+	at := slices.Index(parts, bundleFolder)
 	if at < 0 || at == len(parts)-1 || len(parts)-at > 3 {
 		return metav1.TypeMeta{}
 	}

@@ -192,6 +192,7 @@ func expandedSize(node *yamlnode.Node, known map[*yamlnode.Node]int) int {
 // yamlToJSON converts as kubectl does, but refuses a key that is given twice,
 // since one of the two would be dropped unseen.
 func (it item) yamlToJSON() ([]byte, error) {
+	it.text = quoteRedactions(it.text)
 	root, err := parseAnchored(it.text)
 	if err != nil {
 		return nil, it.yamlError(err)

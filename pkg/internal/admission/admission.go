@@ -4,6 +4,7 @@ package admission
 
 import (
 	"context"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
@@ -60,7 +62,7 @@ func Decode(document []byte) (*v1alpha1.RebalanceRequest, error) {
 	if err != nil {
 		return nil, fmt.Errorf("loading the embedded schema: %w", err)
 	}
-	if document, err = yaml.YAMLToJSONStrict(document); err != nil {
+	if document, err = toJSON(document); err != nil {
 		return nil, err
 	}
 	var object map[string]any
@@ -70,6 +72,7 @@ func Decode(document []byte) (*v1alpha1.RebalanceRequest, error) {
 	if object == nil {
 		return nil, errors.New("the document is empty")
 	}
+	keepBareGoals(object)
 	if err := r.check(object); err != nil {
 		return nil, err
 	}
@@ -78,6 +81,39 @@ func Decode(document []byte) (*v1alpha1.RebalanceRequest, error) {
 		return nil, err
 	}
 	return request, nil
+}
+
+// toJSON refuses a key that is given twice, and writes whole numbers as integers. JSON does not go
+// through the YAML parser, which knows neither \/ nor surrogate pairs.
+func toJSON(document []byte) ([]byte, error) {
+	if !stdjson.Valid(document) {
+		return yaml.YAMLToJSONStrict(document)
+	}
+	var value any
+	duplicates, err := kjson.UnmarshalStrict(document, &value, kjson.DisallowDuplicateFields)
+	if err := errors.Join(append(duplicates, err)...); err != nil {
+		return nil, err
+	}
+	return json.Marshal(value)
+}
+
+// keepBareGoals reads "load:" as "load: {}". Pruned like any other null, it would leave another goal.
+func keepBareGoals(object map[string]any) {
+	spec, _ := object["spec"].(map[string]any)
+	for key, value := range spec {
+		if value != nil {
+			continue
+		}
+		var alone v1alpha1.RebalanceRequestSpec
+		err := runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{key: map[string]any{}}, &alone)
+		if err == nil && alone.Goal() != v1alpha1.GoalPodCounts {
+			spec[key] = map[string]any{}
+		}
+	}
+	drain, _ := spec["drain"].(map[string]any)
+	if value, given := drain["evacuate"]; given && value == nil {
+		drain["evacuate"] = map[string]any{}
+	}
 }
 
 // Admit is Decode for a request that was built in Go.

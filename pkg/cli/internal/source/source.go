@@ -81,7 +81,9 @@ func Files(paths []string, stdin io.Reader, progress func()) (*Cluster, error) {
 		return nil, err
 	}
 	c.Snapshot = store.Snapshot()
-	if len(c.Nodes) == 0 {
+	if len(c.Nodes) == 0 && len(c.Warnings) > 0 {
+		return nil, fmt.Errorf("no nodes found: %s", c.Warnings[0])
+	} else if len(c.Nodes) == 0 {
 		names := strings.Join(paths, ", ")
 		if names == "-" {
 			names = "standard input"
@@ -109,7 +111,11 @@ func (c *Cluster) addOrigin(store *cluster.Store, origin *dump.Origin) {
 	if !origin.CreationTimestamp.IsZero() {
 		c.Time, c.saved = origin.CreationTimestamp.Time, true
 	}
-	c.Warnings = append(c.Warnings, origin.Warnings...)
+	for _, warning := range origin.Warnings {
+		if !slices.Contains(c.Warnings, warning) {
+			c.Warnings = append(c.Warnings, warning)
+		}
+	}
 }
 
 // warnOfMissingNodes catches a dump of only some nodes, such as one pool's.

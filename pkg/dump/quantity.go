@@ -9,15 +9,22 @@ import (
 	kjson "sigs.k8s.io/json"
 )
 
-const maxExponentDigits = 3
+const (
+	maxDigits         = 100
+	maxExponentDigits = 3
+)
 
-// checkExponents refuses a quantity such as 1e-99999999, which Kubernetes' parser would work out
-// digit by digit. A hash can end like that too, so it spoils every such exponent in a copy of the
-// text, and lets the object's type tell whether one was in a quantity.
-func checkExponents(text []byte, k kind) error {
+// checkQuantities refuses a quantity such as 1e-99999999, or one of a million digits, which
+// Kubernetes' parser would work out digit by digit. A hash can look like that too, so it spoils every
+// such number in a copy of the text, and lets the object's type tell whether one was in a quantity.
+func checkQuantities(text []byte, k kind) error {
 	var spoilt []byte
+	digits := 0
 	for i, c := range text {
-		if (c == 'e' || c == 'E') && isLongExponent(text[i+1:]) {
+		if digits++; c < '0' || c > '9' {
+			digits = 0
+		}
+		if digits > maxDigits || (c == 'e' || c == 'E') && isLongExponent(text[i+1:]) {
 			if spoilt == nil {
 				spoilt = bytes.Clone(text)
 			}
@@ -29,9 +36,10 @@ func checkExponents(text []byte, k kind) error {
 	}
 	err := kjson.UnmarshalCaseSensitivePreserveInts(spoilt, k.new())
 	if inNumber, _ := kjson.SyntaxErrorOffset(err); inNumber || errors.Is(err, resource.ErrFormatWrong) || errors.Is(err, resource.ErrSuffix) {
-		return fmt.Errorf("a quantity is malformed, or has an exponent of more than %d digits", maxExponentDigits)
+		return fmt.Errorf("a quantity is malformed, or has an exponent of more than %d digits, or more than %d digits in a row",
+			maxExponentDigits, maxDigits)
 	}
-	return nil
+	return err
 }
 
 // isLongExponent reports whether text starts with too many digits, which no lower-case letter follows.
