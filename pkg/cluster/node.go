@@ -61,6 +61,7 @@ var interruptionTaints = []string{
 
 // removalTaints mark a node that something in the cluster means to remove.
 var removalTaints = []string{
+	v1alpha1.DrainStatusTaint,
 	v1alpha1.DrainTaint,
 	"ToBeDeletedByClusterAutoscaler",
 	"DeletionCandidateOfClusterAutoscaler",
@@ -76,7 +77,9 @@ func Threatened(node *corev1.Node, evacuation *v1alpha1.Evacuation) bool {
 	if len(evacuation.Taints) == 0 {
 		return HasTaint(node, interruptionTaints...)
 	}
-	return slices.ContainsFunc(evacuation.Taints, func(key v1alpha1.Key) bool { return HasTaint(node, string(key)) })
+	return slices.ContainsFunc(evacuation.Taints, func(key v1alpha1.Key) bool {
+		return HasTaint(node, v1alpha1.TaintKeys(key)...)
+	})
 }
 
 // Departing reports whether a node is marked for removal by an autoscaler, a termination handler

@@ -15,7 +15,7 @@ import (
 //	    └─ Resting ◄──┴───────────┘  rolled back, or nothing removed it
 type DrainPhase string
 
-// The phases. A node carries DrainTaint while Draining or Emptied, and DiscourageTaint while Next.
+// The phases. A node carries DrainStatusTaint while Draining or Emptied, and DiscourageStatusTaint while Next.
 const (
 	DrainNext     DrainPhase = "Next"
 	DrainDraining DrainPhase = "Draining"

@@ -12,12 +12,27 @@ const (
 	// AutoCreatedLabel is on the requests that node triggers made, which are pruned when done.
 	AutoCreatedLabel = "kore.boring.io/auto-created"
 
-	// DrainTaint (NoSchedule) is on a node from the start of its drain until it is released.
+	// DrainStatusTaint (NoSchedule) is on a node from the start of its drain until it is released.
+	DrainStatusTaint = "status-taint.cluster-autoscaler.kubernetes.io/rebalancer-draining"
+	// DiscourageStatusTaint (PreferNoSchedule) is on the nodes that wait for their turn to be drained.
+	DiscourageStatusTaint = "status-taint.cluster-autoscaler.kubernetes.io/rebalancer-drain-next"
+	// DrainTaint stands in for DrainStatusTaint if a pod tolerates it by name, or the evictor is told so.
 	DrainTaint = "kore.boring.io/draining"
-	// DiscourageTaint (PreferNoSchedule) is on the nodes that wait for their turn to be drained.
+	// DiscourageTaint stands in for DiscourageStatusTaint likewise.
 	DiscourageTaint = "kore.boring.io/drain-next"
 	// DrainAnnotation holds a node's DrainMark as JSON.
 	DrainAnnotation = "kore.boring.io/drain"
 	// DrainFinalizer keeps a request until its taints are removed.
 	DrainFinalizer = "kore.boring.io/taints"
 )
+
+// TaintKeys returns the taint keys that a key in a spec selects. Our own taints have two each.
+func TaintKeys(key Key) []string {
+	switch key {
+	case DrainTaint, DrainStatusTaint:
+		return []string{DrainTaint, DrainStatusTaint}
+	case DiscourageTaint, DiscourageStatusTaint:
+		return []string{DiscourageTaint, DiscourageStatusTaint}
+	}
+	return []string{string(key)}
+}
