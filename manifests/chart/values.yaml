@@ -79,6 +79,8 @@ evictor:
   backoff: 5m
   # How long a finished PodMove is kept.
   moveRetention: 1h
+  # Taint with the kore.boring.io keys even if no pod tolerates them. See docs/drain.md.
+  legacyTaintKeys: false
   # Start a run when nodes join or leave.
   nodeTriggers:
     enabled: true

@@ -39,7 +39,7 @@ func (w *world) wantNode(name, want string) {
 	w.want("node "+name+" ("+mark.Message+")", strings.Join(got, " "), want)
 }
 
-const draining, emptied = "Draining " + v1alpha1.DrainTaint, "Emptied " + v1alpha1.DrainTaint
+const draining, emptied = "Draining " + v1alpha1.DrainStatusTaint, "Emptied " + v1alpha1.DrainStatusTaint
 
 func TestAnEmptiedNodeThatStaysGoesBackIntoServiceAndRests(t *testing.T) {
 	w := newWorld(t, costly("a"))
@@ -63,7 +63,7 @@ func TestConcurrentDrainsAreCappedAndAYoungNodeDelaysNoOther(t *testing.T) {
 	testcluster.All[*corev1.Node](c.Objects)[1].CreationTimestamp = *testcluster.Ago(time.Minute)
 	w := newWorld(t, c)
 	w.apply(drainEvery30s("maxConcurrent: 2, discourageOthers: true"))
-	const next = "Next " + v1alpha1.DiscourageTaint
+	const next = "Next " + v1alpha1.DiscourageStatusTaint
 	for node, want := range map[string]string{"a": next, "b": draining, "c": draining, "d": next} {
 		w.wantNode(node, want)
 	}
@@ -103,4 +103,38 @@ func TestATaintWithoutARequestIsRemoved(t *testing.T) {
 	c.Node("a", fixture.Taint("theirs", corev1.TaintEffectNoSchedule), fixture.Taint(v1alpha1.DrainTaint, corev1.TaintEffectNoSchedule)).
 		Annotations = map[string]string{v1alpha1.DrainAnnotation: "{not json"}
 	newWorld(t, c).wantNode("a", " theirs")
+}
+
+func TestAReplacementThatWaitsForItsPredecessorReleasesNoOtherNode(t *testing.T) {
+	c := costly()
+	for _, name := range []string{"a", "b"} {
+		c.Node(name, fixture.NodeLabel("kind", "on-demand"))
+	}
+	_, pods := c.ReplicaSet("web", []string{"a", "b"})
+	pods[1].Finalizers = []string{"example.com/slow-to-stop"}
+	w := newWorld(t, c)
+	w.land = func(pod *corev1.Pod) {
+		if len(w.evictions) == 1 {
+			pod.Spec.NodeName, pod.Status.Conditions = "", nil
+		}
+	}
+	w.apply(drainEvery30s(""))
+	w.pass(5 * time.Minute)
+	w.want("evictions", len(w.evictions), 2)
+	w.wantNode("a", emptied)
+	w.wantNode("b", draining)
+}
+
+func TestADrainHasItsOwnTimeoutWhateverTheRunsDeadline(t *testing.T) {
+	c := costly("a")
+	budget := c.Budget("on-a", 1)
+	w := newWorld(t, c)
+	w.apply(`{drain: {from: {matchLabels: {kind: on-demand}}}}`)
+	budget.Status.DisruptionsAllowed = 0
+	w.must(w.api.Status().Update(t.Context(), budget))
+	w.pass(1799 * time.Second)
+	w.wantNode("a", draining)
+	w.pass(time.Second)
+	w.wantNode("a", "Resting")
+	w.wantState("Failed Stalled: DrainRolledBack")
 }

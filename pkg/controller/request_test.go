@@ -45,10 +45,7 @@ func TestACheckThatFindsNothingNewMakesNoAPIRequest(t *testing.T) {
 	w.want("writes", w.calls, calls)
 	w.wantState("Active GoalMet Ready: Completed")
 
-	consent := fixture.Annotation(v1alpha1.EvictableAnnotation, "true")
-	for _, pod := range new(fixture.Cluster).Owned("example.com/v1", "Thing", "new", []string{"a", "a"}, consent) {
-		w.create(pod)
-	}
+	w.crowd("a", "a")
 	w.pass(time.Minute)
 	w.wantEvictionsAt(660)
 	w.want("runs", w.status().RunCount, int32(2))
@@ -135,4 +132,12 @@ func TestFinishedMovesArePruned(t *testing.T) {
 	w.want("moves", len(w.store.Snapshot().Moves), 1)
 	w.pass(time.Second)
 	w.want("moves, and the count in status", []int{len(w.store.Snapshot().Moves), int(w.status().TotalPodsEvicted)}, []int{0, 1})
+}
+
+func TestStatusNamesTheGoal(t *testing.T) {
+	w := newWorld(t, lopsided(1))
+	w.apply(`{}`)
+	w.want("goal", w.status().Goal, v1alpha1.GoalPodCounts)
+	w.apply(`{load: {}, suspend: true}`)
+	w.want("goal", w.status().Goal, v1alpha1.GoalLoad)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -50,7 +51,11 @@ type world struct {
 	calls  int // to the API server, by anyone
 	serial int
 
+	requests *request.Reconciler
 	triggers bool
+	// refuse, if set, may fail a write to a status. onClock, if set, is called when a controller reads the time.
+	refuse  func(client.Object) error
+	onClock func()
 	// land changes a replacement, which is otherwise Ready on its move's target.
 	land      func(*corev1.Pod)
 	evictions []time.Duration // since testcluster.Now
@@ -110,6 +115,11 @@ func (w *world) watch() interceptor.Funcs {
 			return seen(ctx, c, obj, c.Delete(ctx, obj, opts...))
 		},
 		SubResourceUpdate: func(ctx context.Context, c client.Client, name string, obj client.Object, opts ...client.SubResourceUpdateOption) error {
+			if w.refuse != nil {
+				if err := w.refuse(obj); err != nil {
+					return err
+				}
+			}
 			return seen(ctx, c, obj, c.SubResource(name).Update(ctx, obj, opts...))
 		},
 	}
@@ -122,11 +132,12 @@ func (w *world) restart() {
 	for obj := range before.Objects() {
 		w.store.Put(obj)
 	}
-	env := controller.Env{Client: w.api, Store: w.store, Profiles: testcluster.Profiles(w.t), Clock: w.clock, Events: &events.FakeRecorder{}}
+	env := controller.Env{Client: w.api, Store: w.store, Profiles: testcluster.Profiles(w.t), Clock: w, Events: &events.FakeRecorder{}}
 	moves := &move.Reconciler{Env: env, Options: move.Options{
 		Caps: protection.Caps{InFlight: 20, WorkloadPercent: 25}, HoldTimeout: time.Minute, ReadyTimeout: 10 * time.Minute, Backoff: 5 * time.Minute, Retention: time.Hour,
 	}, Core: &restfake.RESTClient{NegotiatedSerializer: scheme.Codecs.WithoutConversion(), Client: restfake.CreateHTTPClient(w.evict)}}
 	requests := &request.Reconciler{Env: env, Moves: moves, Drains: drain.NewReconciler(env)}
+	w.requests = requests
 	all := []controller.Reconciler{moves, requests, requests.Drains}
 	if w.triggers {
 		all = append(all, &trigger.Reconciler{Env: env, QuietPeriod: time.Minute, Template: trigger.DefaultTemplate(), Hurry: requests.Hurry})
@@ -137,6 +148,15 @@ func (w *world) restart() {
 	w.pass(0)
 }
 
+func (w *world) Now() time.Time {
+	if w.onClock != nil {
+		w.onClock()
+	}
+	return w.clock.Now()
+}
+
+func (w *world) Since(t time.Time) time.Duration { return w.clock.Since(t) }
+
 func (w *world) evict(r *http.Request) (*http.Response, error) {
 	snapshot, name := w.store.Snapshot(), path.Base(path.Dir(r.URL.Path))
 	old := snapshot.Pod("default", name).Pod
@@ -144,6 +164,7 @@ func (w *world) evict(r *http.Request) (*http.Response, error) {
 	replacement := old.DeepCopy()
 	replacement.Name, replacement.ResourceVersion = fmt.Sprintf("%s-%d", old.Labels["app"], 1000+w.serial), ""
 	replacement.Spec.NodeName, replacement.Status.StartTime = open.Spec.TargetNode, new(metav1.NewTime(w.clock.Now()))
+	replacement.Finalizers = nil
 	w.land(replacement)
 	w.must(w.api.Delete(r.Context(), old.DeepCopy()))
 	w.create(replacement)
@@ -173,6 +194,10 @@ func (w *world) pass(d time.Duration) {
 		w.clock.SetTime(at)
 		delete(w.due, next)
 		after, err := next.reconciler.Reconcile(w.t.Context(), next.key)
+		if apierrors.IsConflict(err) {
+			w.due[next] = at
+			continue
+		}
 		w.must(err)
 		if _, woken := w.due[next]; after > 0 && !woken {
 			w.due[next] = at.Add(after)
@@ -199,6 +224,14 @@ func (w *world) must(err error) {
 }
 
 func (w *world) create(obj client.Object) { w.must(w.api.Create(w.t.Context(), obj)) }
+
+// crowd adds pods that may move, one on each of the nodes.
+func (w *world) crowd(nodes ...string) {
+	consent := fixture.Annotation(v1alpha1.EvictableAnnotation, "true")
+	for _, pod := range new(fixture.Cluster).Owned("example.com/v1", "Thing", "new", nodes, consent) {
+		w.create(pod)
+	}
+}
 
 // apply creates the request named r, or edits it, with a spec in YAML.
 func (w *world) apply(spec string) {

@@ -47,6 +47,7 @@ const (
 type evictor struct {
 	moves           move.Options
 	schedulerConfig string
+	legacyTaintKeys bool
 	triggers        bool
 	quietPeriod     time.Duration
 	templateFile    string
@@ -67,6 +68,8 @@ func NewCommand() *cobra.Command {
 	flags.DurationVar(&m.ReadyTimeout, "ready-timeout", 10*time.Minute, "How long after the grace period a replacement must be Ready.")
 	flags.DurationVar(&m.Backoff, "backoff", 5*time.Minute, "How long a workload is left alone after a failed move. It doubles with each further one.")
 	flags.DurationVar(&m.Retention, "move-retention", time.Hour, "How long finished PodMoves and auto-created requests are kept at least.")
+	flags.BoolVar(&e.legacyTaintKeys, "legacy-taint-keys", false,
+		"Taint with the kore.boring.io keys even if no pod tolerates them. cluster-autoscaler copies those into its node templates.")
 	flags.BoolVar(&e.triggers, "node-triggers", true, "Rebalance when nodes join or leave.")
 	flags.DurationVar(&e.quietPeriod, "node-trigger-quiet-period", time.Minute, "How long no node may have joined or left before a trigger fires.")
 	flags.StringVar(&e.templateFile, "node-trigger-template", "", "File with the one-shot RebalanceRequest that a trigger creates. The default evens out the pods with the opt-in label.")
@@ -151,6 +154,7 @@ func (e *evictor) setup(ctx context.Context, m manager.Manager) (func() error, e
 	metrics.Register(ctrlmetrics.Registry, store, m.Elected())
 	env := controller.Env{Client: direct, Store: store, Profiles: e.profiles, Clock: clock.RealClock{}, Events: m.GetEventRecorder(name)}
 	moves, drains := &move.Reconciler{Env: env, Options: e.moves, Core: core.RESTClient()}, drain.NewReconciler(env)
+	drains.LegacyTaintKeys = e.legacyTaintKeys
 	requests := &request.Reconciler{Env: env, Moves: moves, Drains: drains}
 	err = errors.Join(controller.Register(m, "move", workers, moves), controller.Register(m, "drain", 1, drains), controller.Register(m, "request", workers, requests))
 	if err != nil || !e.triggers {

@@ -59,7 +59,7 @@ func TestPodsReturnToSpotAndDeletingTheRequestRemovesOnlyOurTaint(t *testing.T) 
 	e.awaitPhase(request, v1alpha1.RequestCompleted)
 	e.wantLandedAsPlanned(3)
 	e.awaitAllReady(5)
-	e.wantEqual("taints", e.taintKeys(od), []string{"example.com/theirs", v1alpha1.DrainTaint})
+	e.wantEqual("taints", e.taintKeys(od), []string{"example.com/theirs", v1alpha1.DrainStatusTaint})
 	e.wantEqual("phase of the node", request.Status.Drains[0].Phase, v1alpha1.DrainEmptied)
 	e.wantEqual("buffer", *request.Status.Buffer, v1alpha1.Buffer{CPU: 75, Memory: 99, Health: v1alpha1.BufferHealthy})
 

@@ -38,6 +38,9 @@ rules:
   (print "--node-triggers=" $values.nodeTriggers.enabled)
   (print "--node-trigger-quiet-period=" $values.nodeTriggers.quietPeriod)
 }}
+{{- if $values.legacyTaintKeys }}
+{{- $args = append $args "--legacy-taint-keys" }}
+{{- end }}
 {{- if $values.nodeTriggers.spec }}
 {{- $args = append $args "--node-trigger-template=/etc/rebalancer/node-trigger.yaml" }}
 {{- end }}

@@ -32,6 +32,10 @@ const (
 type RebalanceRequestStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// observedSpecHash identifies that generation's spec, suspend aside. A finished request runs
+	// again only when it changes.
+	// +optional
+	ObservedSpecHash string `json:"observedSpecHash,omitempty"`
 	// +optional
 	Phase RequestPhase `json:"phase,omitempty"`
 	// goal is what the spec was taken to ask for.

@@ -18,26 +18,21 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/controller"
 )
 
-var taints = map[v1alpha1.DrainPhase]corev1.Taint{
-	v1alpha1.DrainNext:     {Key: v1alpha1.DiscourageTaint, Effect: corev1.TaintEffectPreferNoSchedule},
-	v1alpha1.DrainDraining: {Key: v1alpha1.DrainTaint, Effect: corev1.TaintEffectNoSchedule},
-	v1alpha1.DrainEmptied:  {Key: v1alpha1.DrainTaint, Effect: corev1.TaintEffectNoSchedule},
-}
-
 // Marked reports whether a node has anything that Clear would remove.
 func Marked(node *corev1.Node) bool {
-	return metav1.HasAnnotation(node.ObjectMeta, v1alpha1.DrainAnnotation) || cluster.HasTaint(node, v1alpha1.DrainTaint, v1alpha1.DiscourageTaint)
+	return metav1.HasAnnotation(node.ObjectMeta, v1alpha1.DrainAnnotation) || slices.ContainsFunc(node.Spec.Taints, ours)
 }
 
 // Clear removes our taints and mark from a node. It fails with a conflict if the node has changed.
 func Clear(ctx context.Context, c client.Client, node *corev1.Node) error {
-	_, err := patch(ctx, c, node, v1alpha1.DrainMark{})
+	_, err := patch(ctx, c, node, v1alpha1.DrainMark{}, nil)
 	return err
 }
 
 // patch sets the mark and the taint that goes with it. The list of taints can only be replaced
 // whole, so the resource version keeps it from dropping one that somebody has just added.
-func patch(ctx context.Context, c client.Client, node *corev1.Node, mark v1alpha1.DrainMark) (*corev1.Node, error) {
+func patch(ctx context.Context, c client.Client, node *corev1.Node, mark v1alpha1.DrainMark,
+	taints []corev1.Taint) (*corev1.Node, error) {
 	var body struct {
 		Metadata struct {
 			ResourceVersion string             `json:"resourceVersion"`
@@ -48,12 +43,7 @@ func patch(ctx context.Context, c client.Client, node *corev1.Node, mark v1alpha
 		} `json:"spec"`
 	}
 	body.Metadata.ResourceVersion, body.Metadata.Annotations = node.ResourceVersion, map[string]*string{v1alpha1.DrainAnnotation: nil}
-	body.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool {
-		return t.Key == v1alpha1.DrainTaint || t.Key == v1alpha1.DiscourageTaint
-	})
-	if taint, ok := taints[mark.Phase]; ok {
-		body.Spec.Taints = append(body.Spec.Taints, taint)
-	}
+	body.Spec.Taints = append(slices.DeleteFunc(slices.Clone(node.Spec.Taints), ours), taints...)
 	patched := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name}}
 	if mark.Phase != "" {
 		text, err := json.Marshal(mark)
@@ -78,7 +68,7 @@ func (r *Reconciler) enter(ctx context.Context, node *cluster.Node, request *v1a
 			mark.Until = metav1.NewTime(now.Add(controller.Seconds(seconds)))
 		}
 	}
-	if err := r.Wrote(patch(ctx, r.Client, node.Node, mark)); err != nil {
+	if err := r.Wrote(patch(ctx, r.Client, node.Node, mark, r.taintsFor(node.Node, mark.Phase))); err != nil {
 		return fmt.Errorf("marking node %s: %w", node.Name, err)
 	}
 	log.FromContext(ctx).Info("Marked a node", "node", node.Name, "phase", mark.Phase, "message", mark.Message)
@@ -90,15 +80,4 @@ func (r *Reconciler) enter(ctx context.Context, node *cluster.Node, request *v1a
 		r.Events.Eventf(request, node.Node, eventType, reason, "Drain", "Node %s: %.800s", node.Name, mark.Message)
 	}
 	return nil
-}
-
-func (r *Reconciler) clear(ctx context.Context, node *cluster.Node) error {
-	return r.enter(ctx, node, nil, v1alpha1.DrainMark{}, 0)
-}
-
-// release puts a node back into service, and keeps it from being drained again at once.
-func (r *Reconciler) release(ctx context.Context, node *cluster.Node, request *v1alpha1.RebalanceRequest, why string) error {
-	rolledBack := v1alpha1.DrainMarkOf(node.Node).Phase == v1alpha1.DrainDraining
-	mark := v1alpha1.DrainMark{Phase: v1alpha1.DrainResting, RolledBack: rolledBack, Message: why}
-	return r.enter(ctx, node, request, mark, *request.Spec.WithDefaults().Drain.RetryAfterSeconds)
 }

@@ -22,29 +22,6 @@ func NodesOf(snapshot *cluster.Snapshot, request *v1alpha1.RebalanceRequest, pha
 	return nodes
 }
 
-// RollBack releases each node under way whose drain the plan no longer finds possible, and reports
-// whether there was one.
-func (r *Reconciler) RollBack(ctx context.Context, snapshot *cluster.Snapshot, request *v1alpha1.RebalanceRequest, verdicts []planner.Drain) (rolledBack bool, err error) {
-	for _, node := range NodesOf(snapshot, request, v1alpha1.DrainDraining) {
-		var why string
-		switch i := slices.IndexFunc(verdicts, func(d planner.Drain) bool { return d.Node == node.Name }); {
-		case i < 0:
-			why = "the request no longer selects it"
-		case verdicts[i].Refusal == nil, verdicts[i].Temporary:
-			continue
-		case len(node.Terminating) > 0 && verdicts[i].Refusal.Reason == v1alpha1.ReasonNoTarget:
-			continue // A pod that is still terminating may be all that repels the next.
-		default:
-			why = string(verdicts[i].Refusal.Reason) + ": " + verdicts[i].Refusal.Message
-		}
-		if err := r.release(ctx, node, request, why); err != nil {
-			return rolledBack, err
-		}
-		rolledBack = true
-	}
-	return rolledBack, nil
-}
-
 // Startable returns the nodes that the plan would empty next, as far as the request's cap allows.
 func Startable(snapshot *cluster.Snapshot, request *v1alpha1.RebalanceRequest, verdicts []planner.Drain) (nodes []*cluster.Node) {
 	if len(verdicts) == 0 {
@@ -95,10 +72,21 @@ func (r *Reconciler) Discourage(ctx context.Context, request *v1alpha1.Rebalance
 	return nil
 }
 
+// RollBack is Review with a plan's verdicts.
+//
+// Deprecated: use Review.
+func (r *Reconciler) RollBack(ctx context.Context, snapshot *cluster.Snapshot, request *v1alpha1.RebalanceRequest,
+	verdicts []planner.Drain) (rolledBack bool, err error) {
+	return r.Review(ctx, snapshot, request, &planner.Plan{Drains: verdicts})
+}
+
 // Withdraw clears a request's marks from the nodes in the phases, or with no phases, from all.
+//
+// Deprecated: Review clears the marks of a request that is stopped or being deleted.
 func (r *Reconciler) Withdraw(ctx context.Context, request *v1alpha1.RebalanceRequest, phases ...v1alpha1.DrainPhase) error {
-	for _, node := range NodesOf(r.Store.Snapshot(), request, phases...) {
-		if err := r.clear(ctx, node); err != nil {
+	snapshot := r.Store.Snapshot()
+	for _, node := range NodesOf(snapshot, request, phases...) {
+		if _, err := r.reviewOf(snapshot, node, nil).end(ctx); err != nil {
 			return err
 		}
 	}

@@ -103,17 +103,26 @@ func (s *step) cancel(ctx context.Context, reason v1alpha1.Reason, message strin
 
 func (s *step) fail(ctx context.Context, reason v1alpha1.Reason, message string) (time.Duration, error) {
 	status := &s.move.Status
-	status.Failures = max(status.Failures, s.failuresSoFar()) + 1
+	status.Failures = s.failuresSoFar() + 1
 	status.BackoffUntil = new(metav1.NewTime(s.now.Add(controller.Doubled(s.Backoff, status.Failures-1, maxBackoff))))
 	return s.finish(ctx, v1alpha1.MoveFailed, reason, message)
 }
 
-// failuresSoFar returns the count that the workload's latest finished move carries.
+// failuresSoFar returns the highest count that the workload's moves carry and no success has reset.
+// Only a move that began after a failure shows that the trouble is over: siblings move side by side,
+// and end in any order.
 func (s *step) failuresSoFar() (failures int32) {
-	var latest time.Time
-	for _, move := range s.snapshot.MovesOf(s.move.Status.Subject.Controller.UID) {
-		if move.Finished() && move.EndTime().After(latest) {
-			latest, failures = move.EndTime(), move.Status.Failures
+	moves := s.snapshot.MovesOf(s.move.Status.Subject.Controller.UID)
+	for _, move := range moves {
+		counted := move.CreationTimestamp.Time
+		if move.Status.Phase == v1alpha1.MoveFailed {
+			counted = move.EndTime()
+		}
+		resets := func(later *v1alpha1.PodMove) bool {
+			return later.Status.Phase == v1alpha1.MoveSucceeded && !later.CreationTimestamp.Time.Before(counted)
+		}
+		if move.Status.Failures > failures && !slices.ContainsFunc(moves, resets) {
+			failures = move.Status.Failures
 		}
 	}
 	return failures

@@ -32,17 +32,18 @@ type pass struct {
 	spec     *v1alpha1.RebalanceRequestSpec // with defaults
 	moves    []*v1alpha1.PodMove            // of all its runs
 	now      time.Time
-	edited   bool
-	hurried  bool
+	agenda   agenda
+	edited   bool // in any field, suspend included
+	planned  bool // and acted on the plan
 	inWindow bool
 	// afterSave holds the events that must wait until the status they report is written.
 	afterSave []func()
 }
 
-func newPass(r *Reconciler, snapshot *cluster.Snapshot, request *v1alpha1.RebalanceRequest) *pass {
+func newPass(r *Reconciler, snapshot *cluster.Snapshot, request *v1alpha1.RebalanceRequest, noted agenda) *pass {
 	p := &pass{
 		Reconciler: r, snapshot: snapshot, request: request.DeepCopy(), saved: &request.Status, spec: request.Spec.WithDefaults(),
-		now: r.Clock.Now(), edited: request.Status.ObservedGeneration != request.Generation,
+		now: r.Clock.Now(), agenda: noted, edited: request.Status.ObservedGeneration != request.Generation,
 		moves: slices.DeleteFunc(slices.Clone(snapshot.Moves), func(m *v1alpha1.PodMove) bool { return m.Status.Request.UID != request.UID }),
 	}
 	p.status = &p.request.Status
@@ -51,7 +52,7 @@ func newPass(r *Reconciler, snapshot *cluster.Snapshot, request *v1alpha1.Rebala
 
 // advance does the next thing, and returns how long to wait before looking again.
 func (p *pass) advance(ctx context.Context) (time.Duration, error) {
-	if p.request.Finished() {
+	if p.finished() {
 		return p.prune(ctx)
 	}
 	p.countEvictions()
@@ -60,7 +61,7 @@ func (p *pass) advance(ctx context.Context) (time.Duration, error) {
 	if p.edited || p.wasPaused() {
 		p.extendDeadline()
 	}
-	if p.edited {
+	if p.edited && (p.revised() || p.status.FailedRuns == 0) { // Suspending is no way out of a back-off.
 		p.status.NextRunTime = nil
 	}
 	switch open := count(p.moves, (*v1alpha1.PodMove).Open); {
@@ -85,7 +86,8 @@ func (p *pass) advance(ctx context.Context) (time.Duration, error) {
 		}
 		return p.Until(next), nil
 	}
-	p.hurried = p.note(p.request.Name, nil).hurried
+	p.planned = true
+	p.note(p.request.Name, func(a *agenda) { a.idleUntil = time.Time{} })
 	if p.spec.DryRun {
 		return p.rehearse(ctx)
 	}
@@ -100,6 +102,8 @@ func count[T any](list []T, matches func(T) bool) (n int) {
 	}
 	return n
 }
+
+func (p *pass) hurried() bool { return p.agenda.hurries != p.agenda.served }
 
 // nextStart returns the earliest time for the next batch or, between runs, for the next check. It
 // follows from the moves and the status, so it holds across restarts.
@@ -121,10 +125,9 @@ func (p *pass) nextStart() (next time.Time) {
 	if p.running() {
 		return next
 	}
-	agenda := p.note(p.request.Name, func(*agenda) {})
-	if p.status.NextRunTime != nil && (!agenda.hurried || p.status.FailedRuns > 0) {
+	if p.status.NextRunTime != nil && (!p.hurried() || p.status.FailedRuns > 0) {
 		later(p.status.NextRunTime.Time)
-		later(agenda.idleUntil)
+		later(p.agenda.idleUntil)
 	}
 	return next
 }
@@ -178,8 +181,9 @@ func (p *pass) nextBatch(ctx context.Context, notBefore time.Time) (time.Duratio
 	if !batch.Partial {
 		p.recordBlocked(batch.Plan.Blocked)
 	}
-	if rolledBack, err := p.Drains.RollBack(ctx, p.snapshot, p.request, batch.Plan.Drains); rolledBack || err != nil {
-		return minPoll, err // The rest of the plan took that node for gone.
+	if ended, err := p.Drains.Review(ctx, p.snapshot, p.request, &batch.Plan); ended || err != nil {
+		p.planned = false
+		return minPoll, err // The rest of the plan took that node for what it was.
 	}
 	nodes, awaiting := drain.Startable(p.snapshot, p.request, batch.Plan.Drains), p.awaiting(&batch)
 	if len(nodes) == 0 && len(batch.Moves) == 0 && awaiting == "" {
@@ -189,7 +193,9 @@ func (p *pass) nextBatch(ctx context.Context, notBefore time.Time) (time.Duratio
 	if len(nodes) > 0 {
 		p.extendDeadline()
 	}
+	p.outlastDrains()
 	if !p.now.Before(p.status.RunDeadline.Time) {
+		p.planned = false
 		return p.end(ctx, reasonDeadlineExceeded, fmt.Sprintf("gave up after %s without progress: %s",
 			controller.Seconds(*p.spec.ProgressDeadlineSeconds), cmp.Or(awaiting, "no move got as far as an eviction"))+p.lastSetback())
 	}
@@ -255,7 +261,7 @@ func (p *pass) launch(ctx context.Context, nodes []*cluster.Node, moves []planne
 
 // rehearse is a dry run.
 func (p *pass) rehearse(ctx context.Context) (time.Duration, error) {
-	if err := p.Drains.Withdraw(ctx, p.request, v1alpha1.DrainDraining, v1alpha1.DrainNext); err != nil {
+	if err := p.reviewDrains(ctx); err != nil {
 		return 0, err
 	}
 	stop := metrics.TimePlanning(p.spec.Goal())
@@ -280,7 +286,13 @@ func (p *pass) unplannable(ctx context.Context, err error) (time.Duration, error
 // pause stops the request without ending its run. Its nodes go back into service meanwhile.
 func (p *pass) pause(ctx context.Context, reason, message string) error {
 	p.report(reason, message)
-	return p.Drains.Withdraw(ctx, p.request, v1alpha1.DrainDraining, v1alpha1.DrainNext)
+	return p.reviewDrains(ctx)
+}
+
+// reviewDrains has the nodes follow the request at once, so that its status is not ahead of them.
+func (p *pass) reviewDrains(ctx context.Context) error {
+	_, err := p.Drains.Review(ctx, p.Store.Snapshot(), p.request, nil)
+	return err
 }
 
 // prune deletes a finished request that a node trigger made.

@@ -33,14 +33,17 @@ type Reconciler struct {
 
 // agenda is what may be forgotten in a restart: at worst, a request is checked early or on time.
 type agenda struct {
-	// hurried is true if the request should run without waiting for its interval.
-	hurried bool
+	// hurries counts the calls to Hurry, and served is that count as it was when the last pass that
+	// planned and saved began. While they differ, the request runs without waiting for its interval.
+	hurries, served int
 	// idleUntil follows a check that found nothing new, and so wrote nothing.
 	idleUntil time.Time
 }
 
 // Reconcile takes a request's run one step further.
 func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	// The agenda is read first, so that the snapshot has whatever the request was hurried for.
+	noted := r.note(key.Name, func(*agenda) {})
 	snapshot := r.Store.Snapshot()
 	request := snapshot.Request(key.Name)
 	switch {
@@ -48,22 +51,28 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (t
 		r.note(key.Name, nil)
 		return 0, nil
 	case request.DeletionTimestamp != nil:
-		if err := r.Drains.Withdraw(ctx, request); err != nil {
+		if _, err := r.Drains.Review(ctx, snapshot, request, nil); err != nil {
 			return 0, err
 		}
 		return 0, r.setFinalizer(ctx, request.DeepCopy(), false)
 	}
-	p := newPass(r, snapshot, request)
+	p := newPass(r, snapshot, request, noted)
 	wait, err := p.advance(ctx)
 	if err != nil {
 		return 0, err
 	}
-	return wait, p.save(ctx)
+	if err := p.save(ctx); err != nil {
+		return 0, err
+	}
+	if p.planned {
+		r.note(key.Name, func(a *agenda) { a.served = noted.hurries })
+	}
+	return wait, nil
 }
 
 // Hurry makes a request with an interval run now, unless it is backing off.
 func (r *Reconciler) Hurry(name string) {
-	r.note(name, func(a *agenda) { a.hurried = true })
+	r.note(name, func(a *agenda) { a.hurries++ })
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.wake != nil {
@@ -114,8 +123,12 @@ func (r *Reconciler) Watch(wake func(types.NamespacedName)) {
 			r.nodeChanged(was, node, current == nil, byName)
 		}
 	})
-	for _, request := range r.Store.Snapshot().Requests {
+	snapshot := r.Store.Snapshot()
+	for _, request := range snapshot.Requests {
 		byName(request.Name)
+	}
+	for _, node := range snapshot.Nodes {
+		r.nodeChanged(nil, node.Node, false, byName) // It may have been interrupted while no evictor led.
 	}
 }
 

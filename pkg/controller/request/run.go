@@ -11,6 +11,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller"
+	"github.com/kube-rebalancer/rebalancer/pkg/controller/drain"
 )
 
 // This file opens and ends runs. A run is open while status.runDeadline is set.
@@ -47,6 +48,15 @@ func (p *pass) extendDeadline() {
 	}
 }
 
+// outlastDrains keeps the run open for as long as a node that it is emptying has time left.
+func (p *pass) outlastDrains() {
+	for _, node := range drain.NodesOf(p.snapshot, p.request, v1alpha1.DrainDraining) {
+		if until := v1alpha1.DrainMarkOf(node.Node).Until; until.After(p.status.RunDeadline.Time) {
+			p.status.RunDeadline = &until
+		}
+	}
+}
+
 // countEvictions derives the run's count from its moves, so that none is counted twice or lost in a
 // restart. The deadline runs from when the latest of them allows the next batch.
 func (p *pass) countEvictions() {
@@ -74,7 +84,7 @@ func (p *pass) countEvictions() {
 // nothing new is no run at all, and costs no API request.
 func (p *pass) conclude(ctx context.Context) (time.Duration, error) {
 	p.recordDrains()
-	if p.status.NextRunTime != nil && !p.hurried && !p.stalled() && !p.wasPaused() && p.unchanged() {
+	if p.status.NextRunTime != nil && !p.hurried() && !p.stalled() && !p.wasPaused() && p.unchanged() {
 		interval := controller.Seconds(p.spec.IntervalSeconds)
 		p.note(p.request.Name, func(a *agenda) { a.idleUntil = p.now.Add(interval) })
 		return interval, nil
@@ -94,9 +104,6 @@ func (p *pass) unchanged() bool { return equality.Semantic.DeepEqual(p.status, p
 
 // end closes the run, for a good reason or a bad one.
 func (p *pass) end(ctx context.Context, reason, message string) (time.Duration, error) {
-	if err := p.Drains.Withdraw(ctx, p.request, v1alpha1.DrainDraining, v1alpha1.DrainNext); err != nil {
-		return 0, err
-	}
 	p.open()
 	wait := controller.Seconds(p.spec.IntervalSeconds)
 	if reason == reasonReplacementNotReady {
@@ -107,6 +114,9 @@ func (p *pass) end(ctx context.Context, reason, message string) (time.Duration, 
 		p.status.FailedRuns = 0
 	}
 	p.status.RunDeadline = nil
+	if err := p.reviewDrains(ctx); err != nil {
+		return 0, err
+	}
 	p.report(reason, message)
 	eventType := corev1.EventTypeNormal
 	if reason != reasonCompleted {
@@ -121,5 +131,8 @@ func (p *pass) end(ctx context.Context, reason, message string) (time.Duration, 
 		return minPoll, nil // to be pruned, if a trigger made it
 	}
 	p.status.NextRunTime = p.at(wait)
+	if p.hurried() && !p.planned {
+		return minPoll, nil
+	}
 	return wait, nil
 }

@@ -130,7 +130,7 @@ func listBlocked(blocked []v1alpha1.BlockedSummary) string {
 
 // save writes the status if it changed.
 func (p *pass) save(ctx context.Context) error {
-	p.status.ObservedGeneration = p.request.Generation
+	p.observe()
 	p.recordDrains()
 	if !p.unchanged() {
 		if err := p.UpdateStatus(ctx, p.request); err != nil {

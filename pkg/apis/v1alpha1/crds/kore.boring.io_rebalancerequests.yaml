@@ -926,6 +926,11 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              observedSpecHash:
+                description: |-
+                  observedSpecHash identifies that generation's spec, suspend aside. A finished request runs
+                  again only when it changes.
+                type: string
               phase:
                 description: RequestPhase sums up a request in one word.
                 type: string

@@ -223,5 +223,5 @@ func markOf(node *corev1.Node) (mark drainMark) {
 }
 
 func tainted(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == drainTaint || t.Key == discourageTaint })
+	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return slices.Contains(ourTaints, t.Key) })
 }

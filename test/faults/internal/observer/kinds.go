@@ -17,9 +17,12 @@ const (
 	steeringScheduler = "rebalance-scheduler"
 	optInLabel        = "kore.boring.io/rebalance"
 	drainAnnotation   = "kore.boring.io/drain"
-	drainTaint        = "kore.boring.io/draining"
-	discourageTaint   = "kore.boring.io/drain-next"
 )
+
+var ourTaints = []string{
+	"status-taint.cluster-autoscaler.kubernetes.io/rebalancer-draining", "kore.boring.io/draining",
+	"status-taint.cluster-autoscaler.kubernetes.io/rebalancer-drain-next", "kore.boring.io/drain-next",
+}
 
 // RemovedByTest is the annotation that a test puts on a pod before it deletes it. An event does not say who caused it.
 const RemovedByTest = "test.kore.boring.io/removed"
