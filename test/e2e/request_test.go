@@ -147,7 +147,7 @@ func TestKubectlShowsTheDocumentedColumns(t *testing.T) {
 			columns = append(columns, strings.ToUpper(column.Name))
 		}
 	}
-	e.wantEqual("columns", columns, []string{"NAME", "PHASE", "INTERVAL", "RUNS", "EVICTED", "LASTRUN", "AGE"})
+	e.wantEqual("columns", columns, []string{"NAME", "PHASE", "INTERVAL", "RUNS", "EVICTED", "LASTRUN", "AGE", "GOAL"})
 	e.wantEqual("cells", fmt.Sprint(table.Rows[0].Cells[1:5]), "[Active 300 1 0]")
 }
 
