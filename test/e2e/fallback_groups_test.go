@@ -104,6 +104,8 @@ type capiGroup struct {
 	name             string
 	launched, failed int
 	deleted          []string
+	// reclaimed Machines have lost their instance. With no MachineHealthCheck, nothing here deletes them.
+	reclaimed []string
 }
 
 const deploymentNameLabel = "cluster.x-k8s.io/deployment-name"
@@ -141,8 +143,10 @@ func (g *capiGroup) read() (*unstructured.Unstructured, int) {
 
 func (g *capiGroup) ended() []string { return g.deleted }
 
-func (g *capiGroup) reclaim(machine string) {
-	g.e.must(g.e.Client.Delete(g.e.ctx, g.object("Machine", machine)))
+func (g *capiGroup) reclaim(machine string) { g.reclaimed = append(g.reclaimed, machine) }
+
+func (g *capiGroup) delete(machine string) {
+	g.e.must(client.IgnoreNotFound(g.e.Client.Delete(g.e.ctx, g.object("Machine", machine))))
 }
 
 // settle deletes marked Machines first and then the oldest, as a MachineSet may.
@@ -159,9 +163,11 @@ func (g *capiGroup) settle(soldOut bool) map[string]string {
 		}
 	}
 	machines := slices.Concat(marked, others)
-	ran := func(machine string) bool { return strings.HasPrefix(machine, g.name) }
+	ran := func(machine string) bool {
+		return strings.HasPrefix(machine, g.name) && !slices.Contains(g.reclaimed, machine)
+	}
 	for ; len(machines) > size; machines = machines[1:] {
-		if g.reclaim(machines[0]); ran(machines[0]) {
+		if g.delete(machines[0]); ran(machines[0]) {
 			g.deleted = append(g.deleted, machines[0])
 		}
 	}
@@ -191,7 +197,7 @@ func (g *capiGroup) fill(deployment *unstructured.Unstructured, missing int, sol
 		return machines
 	}
 	for _, machine := range machines {
-		g.reclaim(machine)
+		g.delete(machine)
 	}
 	g.launched = launched
 	return nil

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -38,6 +39,7 @@ func TestSpotFallback(t *testing.T) {
 			t.Run(name+" three at once", func(t *testing.T) { fallBackAndReturn(newSpotPool(newEnv(t), provider, 3)) })
 		}
 		t.Run("examples and schema", testFallbackExamples)
+		t.Run("it may delete Machines and nothing near them", testFallbackPermissions)
 	})
 	t.Run("killed after each step", func(t *testing.T) {
 		var pools []*spotPool
@@ -140,6 +142,25 @@ func testFallbackExamples(t *testing.T) {
 		err := e.Client.Patch(e.ctx, examples[bad.example].DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{"spec":`+bad.spec+`}`)))
 		if err == nil || !strings.Contains(err.Error(), bad.want) {
 			t.Errorf("%s: got %v, want an error with %q", bad.spec, err, bad.want)
+		}
+	}
+}
+
+func testFallbackPermissions(t *testing.T) {
+	e := newEnv(t)
+	const capi = "cluster.x-k8s.io"
+	for attributes, want := range map[authorizationv1.ResourceAttributes]bool{
+		{Verb: "delete", Group: capi, Resource: "machines"}:           true,
+		{Verb: "deletecollection", Group: capi, Resource: "machines"}: false,
+		{Verb: "create", Group: capi, Resource: "machines"}:           false,
+		{Verb: "delete", Group: capi, Resource: "machinedeployments"}: false,
+		{Verb: "delete", Resource: "nodes"}:                           false,
+	} {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: "system:serviceaccount:kube-system:" + sandbox.Fallback, ResourceAttributes: &attributes,
+		}}
+		if e.create(review); review.Status.Allowed != want {
+			t.Errorf("%+v is allowed: %t, want %t", attributes, review.Status.Allowed, want)
 		}
 	}
 }

@@ -38,7 +38,10 @@ type Group struct {
 	key    types.NamespacedName
 }
 
-var _ nodegroup.Group = (*Group)(nil)
+var (
+	_ nodegroup.Group     = (*Group)(nil)
+	_ nodegroup.Discarder = (*Group)(nil)
+)
 
 // New returns the MachineDeployment of that name. The client must not read from a cache.
 func New(c client.Client, namespace, name string) *Group {
@@ -137,7 +140,31 @@ func (g *Group) Resize(ctx context.Context, from, to int32) error {
 			return nodegroup.Refuse(nodegroup.Busy, "Machine %s is yet to be deleted, and growing would keep it", m.ID)
 		}
 	}
+	if deleting := r.deleting(); to > from && deleting != "" && len(r.Machines) >= int(to) {
+		return nodegroup.Refuse(nodegroup.NoVacancy, "Machine %s is being deleted, and would fill a new place until it is gone", deleting)
+	}
 	return g.scale(ctx, r.deployment, to)
+}
+
+// deleting names a Machine that is being deleted, if there is one. Its MachineSet counts it until it is gone.
+func (r reading) deleting() string {
+	for _, m := range r.Machines {
+		if r.machines[m.ID].GetDeletionTimestamp() != nil {
+			return m.ID
+		}
+	}
+	return ""
+}
+
+// Discard implements nodegroup.Discarder. Cluster API does this by itself only where a MachineHealthCheck applies.
+func (g *Group) Discard(ctx context.Context, machineID string) error {
+	r, err := g.read(ctx)
+	if _, live := r.Live(machineID); !live {
+		return err
+	}
+	machine := r.machines[machineID]
+	err = g.client.Delete(ctx, machine, client.Preconditions{UID: new(machine.GetUID())})
+	return classify("deleting Machine "+machineID, client.IgnoreNotFound(err))
 }
 
 // Remove implements nodegroup.Group. The annotation only ranks a machine: a MachineSet drops those that are already being
@@ -149,6 +176,9 @@ func (g *Group) Remove(ctx context.Context, machineID string, from int32) error 
 	}
 	if err := cmp.Or(r.CheckRemove(machineID, from), r.checkOneSet()); err != nil {
 		return err
+	}
+	if deleting := r.deleting(); r.Vacancies() > 0 && deleting != "" {
+		return nodegroup.Refuse(nodegroup.Busy, "Machine %s is being deleted, and would count as the one to go", deleting)
 	}
 	if r.Vacancies() != 0 {
 		return nodegroup.Refuse(nodegroup.Busy, "it has %d machines for %d replicas", r.Size-r.Vacancies(), r.Size)

@@ -88,6 +88,26 @@ func TestRemoveMarksTheMachineAndScalesDown(t *testing.T) {
 	}
 }
 
+func TestAMachineThatIsBeingDeletedWithinTheSizeDoesNotStopGrowth(t *testing.T) {
+	m := start(t, twoReplicas, machine("a", ""), machine("old", deleting))
+	if err := m.Resize(t.Context(), 2, 3); err != nil || !slices.Equal(m.scaledTo, []int64{3}) {
+		t.Errorf("scaled to %v: %v", m.scaledTo, err)
+	}
+}
+
+func TestDiscardDeletesOnlyAMemberAndKeepsTheSize(t *testing.T) {
+	m := start(t, twoReplicas, machine("a", ""), machine("dead", ""), `{kind: Machine, metadata: {name: stranger}}`)
+	if err := errors.Join(m.Discard(t.Context(), "dead"), m.Discard(t.Context(), "stranger")); err != nil {
+		t.Fatal(err)
+	}
+	left := &unstructured.UnstructuredList{}
+	left.SetGroupVersionKind(schema.GroupVersionKind{Group: apiGroup, Version: "v1beta2", Kind: "MachineList"})
+	err := m.client.List(t.Context(), left)
+	if err != nil || len(left.Items) != 2 || left.Items[1].GetName() != "stranger" || m.scaledTo != nil {
+		t.Errorf("left %v, scaled to %v: %v", left.Items, m.scaledTo, err)
+	}
+}
+
 func TestRefusalsChangeNothing(t *testing.T) {
 	remove := func(ctx context.Context, m *management) error { return m.Remove(ctx, "ours", 2) }
 	grow := func(ctx context.Context, m *management) error { return m.Resize(ctx, 2, 3) }
@@ -106,7 +126,9 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		"at the minimum":           {[]string{annotated(minSizeAnnotation, "2"), a, ours}, remove, nodegroup.AtMinimum, "2"},
 		"unreadable bound":         {[]string{annotated(maxSizeAnnotation, "-1")}, grow, nodegroup.Unsupported, "not a size"},
 		"another is marked":        {[]string{twoReplicas, machine("a", mark), ours}, remove, nodegroup.Busy, "might go instead"},
-		"another is being deleted": {[]string{twoReplicas, machine("a", deleting), ours}, remove, nodegroup.Busy, "1 machines for 2"},
+		"another is being deleted": {[]string{twoReplicas, machine("a", deleting), ours}, remove, nodegroup.Busy, "Machine a is being"},
+		"a place is empty":         {[]string{twoReplicas, ours}, remove, nodegroup.Busy, "1 machines for 2"},
+		"no vacancy":               {[]string{twoReplicas, a, ours, machine("old", deleting)}, grow, nodegroup.NoVacancy, "Machine old"},
 		"rollout":                  {[]string{twoReplicas, machine("a", inSet("old")), machine("ours", inSet("new"))}, remove, nodegroup.Busy, "rollout"},
 		"scale-down under way":     {[]string{twoReplicas, a, ours, machine("old", mark)}, grow, nodegroup.Busy, "would keep it"},
 		"conflict": {[]string{twoReplicas, a, ours}, func(ctx context.Context, m *management) error {

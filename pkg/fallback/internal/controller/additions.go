@@ -67,7 +67,8 @@ func (p *pass) grow(ctx context.Context, a place) error {
 	switch reason := nodegroup.ReasonOf(answer); {
 	case answer == nil:
 		a.Message = "the new size was accepted, but does not show"
-	case reason == "" || reason == nodegroup.Busy:
+	// A threatened node cannot wait for a deletion to end while on-demand is still to be tried.
+	case reason == "" || reason == nodegroup.Busy || reason == nodegroup.NoVacancy && g == p.onDemand:
 		a.Message = answer.Error()
 	default:
 		p.fail(a, answer.Error())

@@ -104,6 +104,9 @@ func (p *pass) work(ctx context.Context) error {
 	uncovered := p.openFallbacks()
 	if !p.spec.DryRun {
 		for _, f := range p.unfinished() {
+			if err := p.discardDead(ctx, f); err != nil {
+				return fmt.Errorf("fallback %s: %w", f.ID, err)
+			}
 			if err := p.advance(ctx, f); err != nil {
 				return fmt.Errorf("fallback %s: %w", f.ID, err)
 			}

@@ -26,6 +26,12 @@ type Group interface {
 	LaunchFailure(ctx context.Context, machineID string, since time.Time) (string, error)
 }
 
+// Discarder is a Group that keeps a machine as a member after its instance has been taken.
+type Discarder interface {
+	// Discard ends that very machine and leaves the size, so that the group launches another.
+	Discard(ctx context.Context, machineID string) error
+}
+
 // State is a group at one moment.
 type State struct {
 	// Size is the number of machines that the provider tries to keep.
@@ -101,7 +107,7 @@ func (s State) checkBounds(from, to int32) error {
 // Reason classifies a Refusal. It is fit to be a condition's reason.
 type Reason string
 
-// The reasons for a refusal. Only Busy is expected to pass by itself.
+// The reasons for a refusal. Only Busy and NoVacancy are expected to pass by themselves.
 const (
 	NotFound      Reason = "GroupNotFound"
 	NoCredentials Reason = "NoCredentials"
@@ -110,6 +116,8 @@ const (
 	AtMaximum     Reason = "AtMaximum"
 	AtMinimum     Reason = "AtMinimum"
 	Busy          Reason = "Busy"
+	// NoVacancy means that a machine that is being deleted would fill the new place, for however long that takes.
+	NoVacancy Reason = "NoVacancy"
 )
 
 // Refusal is an error after which the group's size is known to be unchanged.
