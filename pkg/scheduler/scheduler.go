@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/spf13/cobra"
-	utilversion "k8s.io/apimachinery/pkg/util/version"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apiserver/pkg/server"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/tools/clientcmd"
@@ -82,7 +82,7 @@ func run(ctx context.Context, opts *options.Options) error {
 	return app.Run(ctx, config, scheduler)
 }
 
-// prepare checks the configuration, waits until the cluster has what it needs, and adapts to its version.
+// prepare checks the configuration, waits until the cluster has what it needs, and adapts to what it serves.
 func prepare(ctx context.Context, opts *options.Options) error {
 	if opts.ConfigFile == "" {
 		// The stock configuration would contend for the default scheduler's pods and lease.
@@ -101,10 +101,18 @@ func prepare(ctx context.Context, opts *options.Options) error {
 	if err != nil {
 		return fmt.Errorf("finding the cluster by clientConnection.kubeconfig: %w", err)
 	}
-	apiServer, err := preflight.Wait(ctx, connection, needs(profiles, &config.LeaderElection), nil)
-	if err != nil || apiServer.AtLeast(utilversion.MajorMinor(1, 37)) {
+	needed := needs(profiles, &config.LeaderElection)
+	// The version does not tell whether these are served: a server may emulate an older one, or have them turned off.
+	taintRules := preflight.For(resourcev1.SchemeGroupVersion, "devicetaintrules", "list", "watch")
+	taintRules.Optional = true
+	if !utilfeature.DefaultFeatureGate.Enabled(features.DRADeviceTaintRules) {
+		taintRules.Verbs = nil
+	}
+	unserved, err := preflight.Wait(ctx, connection, append(needed, taintRules), nil)
+	if err != nil || len(unserved) == 0 {
 		return err
 	}
-	// Older API servers do not serve DeviceTaintRules, and the scheduler would wait for them for ever.
+	// The scheduler would wait for them for ever.
+	klog.FromContext(ctx).Info("The API server has no DeviceTaintRules, so that feature is turned off")
 	return utilfeature.DefaultMutableFeatureGate.SetFromMap(map[string]bool{string(features.DRADeviceTaintRules): false})
 }

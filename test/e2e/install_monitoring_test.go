@@ -26,6 +26,7 @@ func testMonitoring(e *env) {
 		tokens[name] = token
 	}
 	e.helmInstall(sandbox.Chart, "--set", "fallback.enabled=true,monitoring.readers[0].name=prometheus,monitoring.readers[0].namespace="+e.Namespace)
+	scraper := e.scraperToken()
 	processes := []*sandbox.Process{e.startReleased(sandbox.Scheduler), e.startReleased(sandbox.Evictor), e.startReleased(sandbox.Fallback)}
 	e.exerciseEveryMetric()
 
@@ -41,6 +42,9 @@ func testMonitoring(e *env) {
 		return e.seriesExist(all.String(), "manifests/monitoring/alerts.yaml", "manifests/monitoring/dashboard.json", "docs/operations.md")
 	})
 	for _, process := range processes {
+		if status, _ := e.scrape(process, scraper); status != http.StatusOK {
+			e.t.Errorf("%s answers %d to the ServiceMonitor's token", process.MetricsURL, status)
+		}
 		for who, token := range map[string]string{"no token": "", "a token without the role": tokens["stranger"]} {
 			if status, _ := e.scrape(process, token); status != http.StatusUnauthorized && status != http.StatusForbidden {
 				e.t.Errorf("%s answers %d to %s", process.MetricsURL, status, who)

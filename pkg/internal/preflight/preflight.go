@@ -36,6 +36,8 @@ type Need struct {
 	Verbs    []string
 	// Namespace and Name narrow the need.
 	Namespace, Name string
+	// Optional means that the binary can do without the resource, if the cluster does not serve it.
+	Optional bool
 }
 
 // For is shorthand for a need that is cluster-wide.
@@ -45,12 +47,14 @@ func For(api schema.GroupVersion, resource string, verbs ...string) Need {
 
 // Lease is the need of leader election.
 func Lease(namespace, name string) Need {
-	return Need{schema.GroupVersion{Group: "coordination.k8s.io", Version: "v1"}, "leases", []string{"get", "update"}, namespace, name}
+	need := For(schema.GroupVersion{Group: "coordination.k8s.io", Version: "v1"}, "leases", "get", "update")
+	need.Namespace, need.Name = namespace, name
+	return need
 }
 
-// Wait returns the API server's version once every need is met. Until then it logs what is
-// missing, and passes that to report, if that is not nil.
-func Wait(ctx context.Context, config *rest.Config, needs []Need, report func(error)) (*version.Version, error) {
+// Wait returns once every need is met, with the optional ones that are not served. Until then it
+// logs what is missing, and passes that to report, if that is not nil.
+func Wait(ctx context.Context, config *rest.Config, needs []Need, report func(error)) (unserved []Need, err error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.Timeout = -1, requestTimeout
 	client, err := kubernetes.NewForConfig(config)
@@ -65,7 +69,7 @@ func Wait(ctx context.Context, config *rest.Config, needs []Need, report func(er
 			server, fault = serverVersion(log, client)
 		}
 		if fault == nil {
-			fault = check(ctx, client, needs)
+			unserved, fault = check(ctx, client, needs)
 		}
 		if fault != nil {
 			log.Info("Not ready", "cause", fault.Error())
@@ -75,7 +79,7 @@ func Wait(ctx context.Context, config *rest.Config, needs []Need, report func(er
 		}
 		return fault == nil, nil
 	})
-	return server, err
+	return unserved, err
 }
 
 func serverVersion(log klog.Logger, client kubernetes.Interface) (*version.Version, error) {
@@ -98,14 +102,14 @@ func serverVersion(log klog.Logger, client kubernetes.Interface) (*version.Versi
 	return server, nil
 }
 
-func check(ctx context.Context, client kubernetes.Interface, needs []Need) error {
+func check(ctx context.Context, client kubernetes.Interface, needs []Need) (unserved []Need, _ error) {
 	var missing []string
 	served := map[schema.GroupVersion][]metav1.APIResource{}
 	for _, need := range needs {
 		if _, known := served[need.API]; !known {
 			list, err := client.Discovery().ServerResourcesForGroupVersion(need.API.String())
 			if err != nil && !apierrors.IsNotFound(err) {
-				return fmt.Errorf("discovering %s: %w", need.API, err)
+				return nil, fmt.Errorf("discovering %s: %w", need.API, err)
 			}
 			served[need.API] = nil
 			if err == nil {
@@ -113,21 +117,25 @@ func check(ctx context.Context, client kubernetes.Interface, needs []Need) error
 			}
 		}
 		if !slices.ContainsFunc(served[need.API], func(r metav1.APIResource) bool { return r.Name == need.Resource }) {
-			missing = append(missing, fmt.Sprintf("the API or CRD for %s in %s", need.Resource, need.API))
+			if need.Optional {
+				unserved = append(unserved, need)
+			} else {
+				missing = append(missing, fmt.Sprintf("the API or CRD for %s in %s", need.Resource, need.API))
+			}
 			continue
 		}
 		denied, err := deniedVerbs(ctx, client, need)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if len(denied) > 0 {
 			missing = append(missing, fmt.Sprintf("permission to %s %s", strings.Join(denied, ", "), need.Resource))
 		}
 	}
 	if len(missing) > 0 {
-		return errors.New("missing " + strings.Join(missing, "; "))
+		return nil, errors.New("missing " + strings.Join(missing, "; "))
 	}
-	return nil
+	return unserved, nil
 }
 
 func deniedVerbs(ctx context.Context, client kubernetes.Interface, need Need) (denied []string, err error) {
