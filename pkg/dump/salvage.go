@@ -1,15 +1,22 @@
 package dump
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 // maxFieldDepth is deeper than any field of the kinds that are read.
 const maxFieldDepth = 24
+
+// spacedTime is how Python writes a time back.
+var spacedTime = regexp.MustCompile(`^"\d{4}-\d\d-\d\d \d\d:`)
+
+func withT(value []byte) []byte { return bytes.Replace(value, []byte(" "), []byte("T"), 1) }
 
 // salvage decodes an object without its malformed values. It fails if planning reads one of them.
 func (k kind) salvage(text []byte, read fields) (object, error) {
@@ -58,6 +65,8 @@ func (s spot) mend(value json.RawMessage) (json.RawMessage, error) {
 	case strings.Contains(s.path, "metadata.annotations."):
 		// Some are read, and an unquoted false can only mean "false".
 		return quote(string(value)), nil
+	case spacedTime.Match(value) && s.try(withT(value)) == nil:
+		return withT(value), nil
 	case !s.read.reads(s.path), strings.HasSuffix(s.path, ".creationTimestamp") && string(value) == `"null"`:
 		return nil, nil
 	}

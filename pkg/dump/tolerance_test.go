@@ -89,6 +89,13 @@ func TestAnAnnotationThatIsNoStringIsReadAsItsText(t *testing.T) {
 	}
 }
 
+func TestATimeMayHaveASpaceForItsT(t *testing.T) {
+	node := readText(t, "kind: Node\nmetadata:\n  name: a\n  creationTimestamp: 1970-01-01 01:00:05+01:00\n")["Node/a"]
+	if got := node.(*corev1.Node).CreationTimestamp.Unix(); got != 5 {
+		t.Errorf("created at second %d", got)
+	}
+}
+
 func folderOf(t *testing.T, files map[string]string) string {
 	dir := t.TempDir()
 	for name, text := range files {
