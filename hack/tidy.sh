@@ -22,3 +22,4 @@ awk '$2 == "=>" {print $1}' hack/tools/go.mod | while read -r module; do
 done
 go -C hack/tools mod tidy
 go -C hack/lint mod tidy
+go -C hack/apidiff mod tidy
