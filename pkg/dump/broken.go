@@ -14,10 +14,11 @@ import (
 const redaction = "***HIDDEN***"
 
 var (
-	redactedValue = regexp.MustCompile(`(?m)^( *(?:- +)*(?:[\w./-]+: +)?)(` + regexp.QuoteMeta(redaction) + `[^\s'"]*)(: |:?[ \r]*$)`)
-	mentionsKind  = regexp.MustCompile(`kind\W+(List|` + strings.Join(slices.Sorted(maps.Keys(kinds)), "|") + `)(List)?\b`)
-	openingKey    = regexp.MustCompile(`(?m)^[ -]*[^\s#-]`)
-	typeLine      = regexp.MustCompile(`(?m)^([ -]*)(kind|apiVersion): +["']?([\w./-]+)`)
+	redactedValue = regexp.MustCompile(
+		`(?m)^( *(?:- +)*(?:[\w./-]+: +)?)(` + regexp.QuoteMeta(redaction) + `[^\s'"]*)(: |:?[ \r]*$)`)
+	mentionsKind = regexp.MustCompile(`kind\W+(List|` + strings.Join(slices.Sorted(maps.Keys(kinds)), "|") + `)(List)?\b`)
+	openingKey   = regexp.MustCompile(`(?m)^[ -]*[^\s#-]`)
+	typeLine     = regexp.MustCompile(`(?m)^([ -]*)(kind|apiVersion): +["']?([\w./-]+)`)
 )
 
 func quoteRedactions(text []byte) []byte {

@@ -88,8 +88,9 @@ var readFields = map[string]fields{
 	"ReplicaSet":            controllerFields(""),
 	"StatefulSet": controllerFields(`spec.updateStrategy spec.ordinals spec.podManagementPolicy
 		status.currentRevision status.updateRevision status.updatedReplicas`),
-	"Deployment":            objectFields("spec.replicas spec.selector spec.strategy spec.paused spec.minReadySeconds"),
-	"PersistentVolume":      objectFields("metadata.labels spec -spec.mountOptions -spec.csi.volumeAttributes status.phase"),
+	"Deployment": objectFields("spec.replicas spec.selector spec.strategy spec.paused spec.minReadySeconds"),
+	"PersistentVolume": objectFields(`metadata.labels spec -spec.mountOptions -spec.csi.volumeAttributes
+		status.phase`),
 	"PersistentVolumeClaim": objectFields("spec status.phase"),
 	"PodDisruptionBudget":   objectFields("spec status -status.conditions"),
 	"StorageClass":          objectFields("provisioner volumeBindingMode allowedTopologies"),

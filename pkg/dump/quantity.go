@@ -36,8 +36,8 @@ func checkQuantities(text []byte, k kind) error {
 	}
 	err := kjson.UnmarshalCaseSensitivePreserveInts(spoilt, k.new())
 	if inNumber, _ := kjson.SyntaxErrorOffset(err); inNumber || errors.Is(err, resource.ErrFormatWrong) || errors.Is(err, resource.ErrSuffix) {
-		return fmt.Errorf("a quantity is malformed, or has an exponent of more than %d digits, or more than %d digits in a row",
-			maxExponentDigits, maxDigits)
+		return fmt.Errorf("a quantity is malformed, or has an exponent of more than %d digits, "+
+			"or more than %d digits in a row", maxExponentDigits, maxDigits)
 	}
 	return err
 }

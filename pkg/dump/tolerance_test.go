@@ -28,10 +28,11 @@ func appsHead(kind string) string {
 func TestWhatPlanningDoesNotReadIsLeftOutAndNothingElse(t *testing.T) {
 	for _, text := range []string{
 		nodeHead + "status: {allocatable: {cpu: 4}, nodeInfo: {«machineID: 12345,» bootID: b}}",
-		nodeHead + "status: {conditions: [{type: Ready, «lastHeartbeatTime: yesterday,» status: 'True'}]«, addresses: none»}",
+		nodeHead + "status: {conditions: [{type: Ready, «lastHeartbeatTime: now,» status: 'True'}]«, addresses: none»}",
 		nodeHead + "spec: {«podCIDRs: 10,» unschedulable: true}",
 		"kind: Node\nmetadata: {name: a«, creationTimestamp: 'null', managedFields: 3»}",
-		podHead + "spec: {containers: [{name: c, env: [{name: PORT«, value: 80»}], args: [a«, 1», b], resources: {requests: {cpu: 1}}}]}",
+		podHead + "spec: {containers: [{name: c, env: [{name: PORT«, value: 80»}], args: [a«, 1», b], " +
+			"resources: {requests: {cpu: 1}}}]}",
 		podHead + "spec: {containers: [{name: c}], volumes: [{name: v, configMap: {name: m«, defaultMode: rw»}}]}",
 		podHead + podSpec + "status: {phase: Running, containerStatuses: [{name: c, restartCount: 3«, state: up»}]}",
 		"kind: Service\nmetadata: {name: s«, labels: 1»}\nspec: {selector: {app: a}, ports: [{name: web«, port: http»}]}",
@@ -83,7 +84,9 @@ func TestAMalformedValueThatPlanningReadsIsRefusedByItsPath(t *testing.T) {
 func TestAnAnnotationThatIsNoStringIsReadAsItsText(t *testing.T) {
 	const annotations = "{cluster-autoscaler.kubernetes.io/safe-to-evict: false, port: 9090, config: {a: b}}"
 	pod := readText(t, "kind: Pod\nmetadata: {name: p, annotations: "+annotations+"}\n"+podSpec)["Pod/p"].(*corev1.Pod)
-	want := map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "port": "9090", "config": `{"a":"b"}`}
+	want := map[string]string{
+		"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "port": "9090", "config": `{"a":"b"}`,
+	}
 	if diff := cmp.Diff(want, pod.Annotations); diff != "" {
 		t.Error(diff)
 	}
@@ -133,7 +136,8 @@ func TestARedactedBundleIsRead(t *testing.T) {
 }
 
 func TestObjectsWithoutAKindInAFolderAreReported(t *testing.T) {
-	found, err := read(nil, folderOf(t, map[string]string{"nodes.json": `[{"metadata": {"name": "a"}}]`, "values.yaml": "a: b"}))
+	files := map[string]string{"nodes.json": `[{"metadata": {"name": "a"}}]`, "values.yaml": "a: b"}
+	found, err := read(nil, folderOf(t, files))
 	origin, _ := found["/"].(*dump.Origin)
 	if err != nil || origin == nil || !strings.Contains(origin.Warnings[0], `nodes.json: objects that have no "kind"`) {
 		t.Errorf("read %v, %v", found, err)
@@ -147,7 +151,8 @@ func TestARequestInJSONMayUseEveryEscape(t *testing.T) {
 	if request.Annotations["a"] != "🚀" || *request.Spec.BatchSize != 3 {
 		t.Errorf("read %+v", request)
 	}
-	if _, err := read(strings.NewReader(head+`"spec": {}, "spec": {}}`), "-"); err == nil || !strings.Contains(err.Error(), "duplicate") {
+	_, err := read(strings.NewReader(head+`"spec": {}, "spec": {}}`), "-")
+	if err == nil || !strings.Contains(err.Error(), "duplicate") {
 		t.Errorf("a key that is given twice gave %v", err)
 	}
 }

@@ -92,7 +92,8 @@ func (g *generator) guessObject(path string, p *props) tree {
 		}
 	}
 	if path == "" {
-		object["apiVersion"], object["kind"], object["metadata"] = "kore.boring.io/v1alpha1", "Any", tree{"name": pick(g, words[1:4])}
+		object["apiVersion"], object["kind"] = "kore.boring.io/v1alpha1", "Any"
+		object["metadata"] = tree{"name": pick(g, words[1:4])}
 	}
 	return object
 }

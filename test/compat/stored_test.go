@@ -67,7 +67,8 @@ func TestStoredObjectsOpenWhole(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	want := sets.New("Admitted", "Holding", "Evicting", "Evicted", "Succeeded", "Failed", "Cancelled", "Draining", "Emptied")
+	want := sets.New("Admitted", "Holding", "Evicting", "Evicted", "Succeeded", "Failed", "Cancelled",
+		"Draining", "Emptied")
 	if missing := want.Insert(kinds...).Difference(seen); len(missing) > 0 {
 		t.Errorf("nothing stored is %v", sets.List(missing))
 	}
@@ -84,14 +85,16 @@ func TestAReleasedSnapshotOpensWholeAndIsPlanned(t *testing.T) {
 	const file = "testdata/snapshot.json"
 	items := asTree(must(os.ReadFile(file)))["items"].([]any)
 	read := 0
-	if err := dump.Read([]string{file}, nil, func(runtime.Object) error { read++; return nil }); err != nil || read != len(items) {
+	err := dump.Read([]string{file}, nil, func(runtime.Object) error { read++; return nil })
+	if err != nil || read != len(items) {
 		t.Fatalf("read %d of %d objects: %v", read, len(items), err)
 	}
 
 	// Four pods of 900m fill a node of 4 CPUs to 90%, and one fewer to 68%.
 	streams, _, out, errOut := genericiooptions.NewTestIOStreams()
 	command := cli.NewCommand(streams)
-	command.SetArgs([]string{"plan", "-f", file, "--scheduler-config", "testdata/scheduler.yaml", "--high", "cpu=75", "-o", "json"})
+	command.SetArgs([]string{"plan", "-f", file, "--scheduler-config", "testdata/scheduler.yaml",
+		"--high", "cpu=75", "-o", "json"})
 	if err := command.Execute(); err != nil {
 		t.Fatal(errOut)
 	}

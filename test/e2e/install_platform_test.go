@@ -45,7 +45,8 @@ func TestAManagedControlPlane(t *testing.T) {
 	}
 	dir := t.TempDir()
 	admission, apiServer := filepath.Join(dir, "admission.yaml"), filepath.Join(dir, "kube-apiserver")
-	script := fmt.Sprintf("#!/bin/sh\nexec %q kube-apiserver --emulated-version=1.36 --admission-control-config-file=%q \"$@\"\n",
+	script := fmt.Sprintf("#!/bin/sh\n"+
+		"exec %q kube-apiserver --emulated-version=1.36 --admission-control-config-file=%q \"$@\"\n",
 		filepath.Join(root, "bin", "sandbox", "controlplane"), admission)
 	for name, text := range map[string]string{admission: limitedPriorityClasses, apiServer: script} {
 		if err := os.WriteFile(name, []byte(text), 0o700); err != nil {
@@ -123,7 +124,8 @@ func (e *env) scraperToken() string {
 		e.t.Fatalf("the ServiceMonitor takes no token from a Secret that Kubernetes fills: %+v", endpoint)
 	}
 	account := secret.Annotations[corev1.ServiceAccountNameKey]
-	for _, object := range []string{"ServiceAccount/" + account, "ClusterRoleBinding/" + account + ":rebalance-metrics-reader"} {
+	binding := "ClusterRoleBinding/" + account + ":rebalance-metrics-reader"
+	for _, object := range []string{"ServiceAccount/" + account, binding} {
 		e.must(e.Install(e.ctx, []byte(documents[object])))
 	}
 	for _, resource := range []string{"pods", "secrets"} {

@@ -72,7 +72,8 @@ const (
 // replayDrain sets up the cluster in which the recording was made, and stores its objects there.
 func replayDrain(e *env, phase string) *recordedDrain {
 	e.t.Helper()
-	d := &recordedDrain{env: e, source: e.node("od", costly), request: &v1alpha1.RebalanceRequest{}, move: &v1alpha1.PodMove{}}
+	d := &recordedDrain{env: e, source: e.node("od", costly),
+		request: &v1alpha1.RebalanceRequest{}, move: &v1alpha1.PodMove{}}
 	e.StatefulSet("db", []string{d.source, e.node("spot", cheap)})
 	e.load()
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: "db-0"}}

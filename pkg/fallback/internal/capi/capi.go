@@ -141,7 +141,8 @@ func (g *Group) Resize(ctx context.Context, from, to int32) error {
 		}
 	}
 	if deleting := r.deleting(); to > from && deleting != "" && len(r.Machines) >= int(to) {
-		return nodegroup.Refuse(nodegroup.NoVacancy, "Machine %s is being deleted, and would fill a new place until it is gone", deleting)
+		return nodegroup.Refuse(nodegroup.NoVacancy,
+			"Machine %s is being deleted, and would fill a new place until it is gone", deleting)
 	}
 	return g.scale(ctx, r.deployment, to)
 }

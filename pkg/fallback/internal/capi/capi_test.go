@@ -121,16 +121,18 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		reason  nodegroup.Reason
 		text    string
 	}{
-		"unknown group":            {nil, grow, nodegroup.NotFound, `"md" not found`},
-		"at the maximum":           {[]string{annotated(maxSizeAnnotation, "2"), a, ours}, grow, nodegroup.AtMaximum, "2"},
-		"at the minimum":           {[]string{annotated(minSizeAnnotation, "2"), a, ours}, remove, nodegroup.AtMinimum, "2"},
-		"unreadable bound":         {[]string{annotated(maxSizeAnnotation, "-1")}, grow, nodegroup.Unsupported, "not a size"},
-		"another is marked":        {[]string{twoReplicas, machine("a", mark), ours}, remove, nodegroup.Busy, "might go instead"},
-		"another is being deleted": {[]string{twoReplicas, machine("a", deleting), ours}, remove, nodegroup.Busy, "Machine a is being"},
-		"a place is empty":         {[]string{twoReplicas, ours}, remove, nodegroup.Busy, "1 machines for 2"},
-		"no vacancy":               {[]string{twoReplicas, a, ours, machine("old", deleting)}, grow, nodegroup.NoVacancy, "Machine old"},
-		"rollout":                  {[]string{twoReplicas, machine("a", inSet("old")), machine("ours", inSet("new"))}, remove, nodegroup.Busy, "rollout"},
-		"scale-down under way":     {[]string{twoReplicas, a, ours, machine("old", mark)}, grow, nodegroup.Busy, "would keep it"},
+		"unknown group":     {nil, grow, nodegroup.NotFound, `"md" not found`},
+		"at the maximum":    {[]string{annotated(maxSizeAnnotation, "2"), a, ours}, grow, nodegroup.AtMaximum, "2"},
+		"at the minimum":    {[]string{annotated(minSizeAnnotation, "2"), a, ours}, remove, nodegroup.AtMinimum, "2"},
+		"unreadable bound":  {[]string{annotated(maxSizeAnnotation, "-1")}, grow, nodegroup.Unsupported, "not a size"},
+		"another is marked": {[]string{twoReplicas, machine("a", mark), ours}, remove, nodegroup.Busy, "might go instead"},
+		"another is being deleted": {[]string{twoReplicas, machine("a", deleting), ours}, remove,
+			nodegroup.Busy, "Machine a is being"},
+		"a place is empty": {[]string{twoReplicas, ours}, remove, nodegroup.Busy, "1 machines for 2"},
+		"no vacancy": {[]string{twoReplicas, a, ours, machine("old", deleting)}, grow,
+			nodegroup.NoVacancy, "Machine old"},
+		"rollout":              {[]string{twoReplicas, machine("a", inSet("old")), machine("ours", inSet("new"))}, remove, nodegroup.Busy, "rollout"},
+		"scale-down under way": {[]string{twoReplicas, a, ours, machine("old", mark)}, grow, nodegroup.Busy, "would keep it"},
 		"conflict": {[]string{twoReplicas, a, ours}, func(ctx context.Context, m *management) error {
 			m.scaleErr = apierrors.NewConflict(schema.GroupResource{}, "md", errors.New("modified"))
 			return remove(ctx, m)
