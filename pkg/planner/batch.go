@@ -2,12 +2,11 @@ package planner
 
 import (
 	"context"
-	"slices"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
-	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/dispatch"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/solver"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
-	"github.com/kube-rebalancer/rebalancer/pkg/simulator"
 )
 
 // A batch is picked from this many planned moves at least, and this many for each of its places.
@@ -18,67 +17,39 @@ type Batch struct {
 	// Plan may be only the start of the whole plan. Then it has just Moves and Drains.
 	Plan    Plan
 	Partial bool
-	// Moves are valid in any order: none counts on room that another frees, and none changes where
-	// another's pod may run.
+	// Moves are valid in any order, and beside those that are open: none counts on room that another
+	// frees, or on where another's pod is.
 	Moves []Move
 	// Unmet counts the nodes whose goal is unmet now, and Buffer is the free share of the nodes now.
 	Unmet  int
 	Buffer v1alpha1.Buffer
 }
 
-// NextBatch plans on the snapshot, and picks the first moves that the batch size and the caps allow.
+// NextBatch plans on the snapshot, and picks the first moves that the caps allow. It fills what the
+// request's open moves leave of its batch size.
 func NextBatch(ctx context.Context, in Input, caps protection.Caps) (Batch, error) {
-	return withGoal(ctx, in, nil, func(g goal) Batch {
-		b := g.position()
-		now, places := b.fork(), int(*b.spec.BatchSize)
-		b.lookahead = max(minLookahead, lookaheadPerPlace*min(places, caps.InFlight))
-		batch := Batch{Buffer: b.buffer()}
-		solved := g.solve()
-		if batch.Partial = solved.position().done(); batch.Partial {
-			batch.Plan = Plan{Moves: solved.position().plannedMoves(), Drains: drainsOf(solved)}
+	return ask(ctx, in, nil, func(s *solver.Solver) Batch {
+		now, slots := s.Board.Mark(), int(*s.Request.Spec.BatchSize)
+		s.Lookahead = max(minLookahead, lookaheadPerPlace*min(slots, caps.InFlight))
+		batch := Batch{Buffer: s.Request.Buffer(s.Board)}
+		s.Solve()
+		if batch.Partial = s.Stopped(); batch.Partial {
+			batch.Plan = Plan{Moves: movesOf(s, s.Moves()), Drains: drainsOf(s)}
 		} else {
-			batch.Plan = conclude(solved)
+			batch.Plan = conclude(s)
 		}
-		batch.Unmet = batch.Plan.Unmet
-		if steps := solved.position().moves; len(steps) > 0 {
-			present, _ := newGoal(now) // It was built from the same spec a moment ago.
-			batch.Unmet = len(unmetNodes(present))
-			batch.Moves = pick(present, steps, places, caps)
+		if batch.Unmet = batch.Plan.Unmet; len(s.Moves()) == 0 {
+			return batch
 		}
-		return batch
-	})
-}
-
-// pick puts each move that it takes on the board as an open one, whose pod keeps its room.
-func pick(g goal, steps []step, places int, caps protection.Caps) (moves []Move) {
-	b := g.position()
-	var picked, inFlight []*cluster.Pod
-	for _, move := range b.Snapshot.OpenMoves {
-		for _, pod := range []*cluster.Pod{b.Snapshot.SubjectOf(move), b.Snapshot.ReplacementOf(move)} {
-			if pod != nil {
-				inFlight = append(inFlight, pod)
+		commands := s.Commands()
+		s.Restart(now)
+		batch.Unmet = len(unmetNodes(s))
+		for _, move := range in.Snapshot.OpenMoves {
+			if move.Status.Request.UID == s.Request.Run.UID {
+				slots--
 			}
 		}
-	}
-	for _, s := range steps {
-		entangled := func(other *cluster.Pod) bool { return simulator.Entangled(s.pod, other) }
-		if caps.Check(b.Snapshot, s.pod, picked) != nil || slices.ContainsFunc(inFlight, entangled) || vet(g, s.pod, s.to) != nil {
-			continue
-		}
-		b.leave(s.pod)
-		b.expect(s.pod, s.to)
-		g.moved(s.from, s.to)
-		picked, inFlight = append(picked, s.pod), append(inFlight, s.pod)
-		if moves = append(moves, Move{Pod: s.pod, To: b.nodes[s.to].Name}); len(moves) == places {
-			break
-		}
-	}
-	return moves
-}
-
-func drainsOf(g goal) []Drain {
-	if d, ok := g.(*drainGoal); ok {
-		return d.drains
-	}
-	return nil
+		batch.Moves = movesOf(s, dispatch.Pick(s, commands, slots, caps))
+		return batch
+	})
 }

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -39,10 +40,18 @@ func TestWhatBoundsABatch(t *testing.T) {
 			c.Budget("web", 2)
 			c.Add(testcluster.Move(pods[0], "b", v1alpha1.MoveHolding))
 		}},
-		"rules between the pods": {size: 9, caps: defaultCaps, want: 1, change: func(_ *fixture.Cluster, pods []*corev1.Pod) {
-			for _, pod := range pods {
-				pod.Spec.TopologySpreadConstraints = fixture.Template("web", fixture.Spread("web", corev1.LabelHostname)).Spec.TopologySpreadConstraints
+		"affinity between the pods": {size: 9, caps: defaultCaps, want: 1, change: func(c *fixture.Cluster, pods []*corev1.Pod) {
+			for _, node := range testcluster.All[*corev1.Node](c.Objects) {
+				fixture.Zone("x")(node)
 			}
+			for _, pod := range pods {
+				pod.Spec.Affinity = fixture.Template("web", fixture.Beside("web", corev1.LabelTopologyZone)).Spec.Affinity
+			}
+		}},
+		"its own open moves": {size: 3, caps: defaultCaps, want: 2, change: func(c *fixture.Cluster, pods []*corev1.Pod) {
+			move := testcluster.Move(pods[0], "b", v1alpha1.MoveHolding)
+			move.Status.Request = v1alpha1.RunReference{Name: "test", UID: request(t, "{}").UID, Run: 1}
+			c.Add(move)
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -55,6 +64,28 @@ func TestWhatBoundsABatch(t *testing.T) {
 				t.Errorf("%d moves for %d unmet nodes, want %d for 1", len(got.Moves), got.Unmet, c.want)
 			}
 		})
+	}
+}
+
+func TestPodsWithAHardSpreadMoveSideBySideWhereEveryOrderIsValid(t *testing.T) {
+	// A ReplicaSet's pods take turns, so moves within a zone never change a count. A StatefulSet's can be
+	// down together, and two of one zone would keep the other zone's from coming back.
+	for kind, want := range map[string]int{"ReplicaSet": 6, "StatefulSet": 3} {
+		c := &fixture.Cluster{}
+		for _, zone := range []string{"x", "y"} {
+			c.Node("old-"+zone, fixture.Zone(zone))
+			c.Node("new-"+zone, fixture.Zone(zone))
+		}
+		homes, spread := slices.Repeat([]string{"old-x", "old-y"}, 10), fixture.Spread("web", corev1.LabelTopologyZone)
+		if kind == "ReplicaSet" {
+			c.ReplicaSet("web", homes, spread)
+		} else {
+			c.StatefulSet("web", homes, spread)
+		}
+		moves := batch(t, c, with("batchSize: 9", line70), protection.Caps{InFlight: 20, WorkloadPercent: 100}).Moves
+		if len(moves) != want {
+			t.Errorf("%d pods of a %s start together, want %d", len(moves), kind, want)
+		}
 	}
 }
 

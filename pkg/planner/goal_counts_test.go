@@ -64,7 +64,7 @@ func TestCountsAreEvenAmongTheNodesThatThePodsCanUse(t *testing.T) {
 func TestProtectedPodsCountButStay(t *testing.T) {
 	c := nodes("a", "b")
 	c.ReplicaSet("pinned", fixture.Times(4, "a"), fixture.Annotation(v1alpha1.EvictableAnnotation, "false"))
-	c.ReplicaSet("web", fixture.Times(2, "a"))
+	c.ReplicaSet("web", []string{"a", "a", "parked"})
 	report := plan(t, c, `{}`)
 	wantMoves(t, report.Moves, "web-0>b", "web-1>b")
 	wantBlocked(t, report, "pinned-0", v1alpha1.ReasonOptedOut, "")

@@ -164,9 +164,11 @@ func TestDiscouragingOtherNodesLetsTheDefaultSchedulerReachSpot(t *testing.T) {
 	c.Bare("busy", "spot", fixture.Requests("2", "8Gi"))
 	one(c, "api", "od-1", fixture.DefaultScheduler, fixture.OptedIn)
 	one(c, "web", "od-2", fixture.DefaultScheduler, fixture.OptedIn)
-	wantBlocked(t, plan(t, c, toSpot("")), "api-0", v1alpha1.ReasonUnsteerable, "od-2")
-	wantArrivals(t, plan(t, c, toSpot("discourageOthers: true")).Moves, map[string]int{"spot": 2})
+	wantBlocked(t, plan(t, c, forecast(toSpot(""))), "api-0", v1alpha1.ReasonUnsteerable, "od-2")
+	wantArrivals(t, plan(t, c, forecast(toSpot("discourageOthers: true"))).Moves, map[string]int{"spot": 2})
 }
+
+const controlPlaneLabel = "node-role.kubernetes.io/control-plane"
 
 func TestPacking(t *testing.T) {
 	const pack = `{drain: {below: {cpu: 30}}}`
@@ -177,7 +179,7 @@ func TestPacking(t *testing.T) {
 	wantArrivals(t, report.Moves, map[string]int{"b": 5})
 	wantDrained(t, report, "a", "c", "d", "e", "f")
 
-	c.Add(fixture.Request("line", request(t, `{load: {high: {cpu: 50}}}`).Spec))
+	inForce(t, c, `{load: {high: {cpu: 50}}}`)
 	wantArrivals(t, plan(t, c, pack).Moves, map[string]int{"b": 3, "f": 1})
 }
 

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -184,17 +185,38 @@ func TestSoftRulesChooseAmongTargets(t *testing.T) {
 	wantMoves(t, plan(t, c, line70).Moves, "web-0>c")
 }
 
-func TestAPodOfTheDefaultSchedulerMovesOnlyIfEveryFavouriteHelps(t *testing.T) {
+func TestAnUnsteeredPodMovesOnlyIfEveryFavouriteHelps(t *testing.T) {
 	c := hot(fixture.DefaultScheduler, fixture.OptedIn)
 	c.Node("b")
-	wantMoves(t, plan(t, c, line70).Moves, "web-0>b")
+	wantMoves(t, plan(t, c, forecast(line70)).Moves, "web-0>b")
 	c.Node("twin", fixture.NodeLabel("off", "limits"))
-	report := plan(t, c, `{load: {high: {cpu: 70}}, nodeSelector: {matchExpressions: [{key: "off", operator: DoesNotExist}]}}`)
+	report := plan(t, c, forecast(`{load: {high: {cpu: 70}}, nodeSelector: {matchExpressions: [{key: "off", operator: DoesNotExist}]}}`))
 	wantBlocked(t, report, "web-0", v1alpha1.ReasonUnsteerable, "twin")
 
 	c = hot(fixture.DefaultScheduler, fixture.OptedIn, fixture.Prefers(corev1.LabelHostname, "a"))
 	c.Node("b")
-	wantBlocked(t, plan(t, c, line70), "web-0", v1alpha1.ReasonUnsteerable, "set schedulerName")
+	wantBlocked(t, plan(t, c, forecast(line70)), "web-0", v1alpha1.ReasonUnsteerable, "set schedulerName")
+	wantMoves(t, plan(t, c, line70).Moves, "web-0>b")
+}
+
+func TestTheForecastAllowsForTheSchedulersSample(t *testing.T) {
+	// With the source and the idle node, 98 busy ones make the 100 that are always scored.
+	for busy, want := range map[int][]string{98: {"web-0>idle"}, 99: nil} {
+		c := hot(fixture.DefaultScheduler, fixture.OptedIn)
+		c.Node("idle")
+		for i := range busy {
+			c.Bare(fmt.Sprint("busy", i), c.Node(fmt.Sprint("n", i)).Name, fixture.CPU("2500m"))
+		}
+		wantMoves(t, plan(t, c, forecast(line70)).Moves, want...)
+	}
+}
+
+func TestPodsOfGKEsPackingProfileMoveOnlyIfSteered(t *testing.T) {
+	c := hot(fixture.Scheduler("gke.io/optimize-utilization-scheduler"))
+	c.Node("b")
+	wantBlocked(t, plan(t, c, line70), "web-0", v1alpha1.ReasonOutOfScope, "opted in")
+	wantMoves(t, plan(t, c, with("podScope: All", line70)).Moves, "web-0>b")
+	wantBlocked(t, plan(t, c, forecast(with("podScope: All", line70))), "web-0", v1alpha1.ReasonUnsteerable, "cannot be foreseen")
 }
 
 func TestOnlyNodesUnderTheLowLineReceive(t *testing.T) {

@@ -1,11 +1,12 @@
 // Package planner turns a snapshot and a request into moves. It has no client and no clock, and the
 // same input gives the same plan. The evictor, its dry runs and the CLI all call it.
+//
+// This package is the outside of four in internal: a board keeps the cluster with the moves so far, a
+// goal lists violations and prices moves, the solver finds commands, and dispatch picks what starts now.
 package planner
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -22,6 +23,8 @@ type Input struct {
 	// Request is the policy. Nil stands for a move written by hand: any pod is in scope, the default
 	// protections apply, and there is no goal.
 	Request *v1alpha1.RebalanceRequest
+	// Others are requests that are to count as in force beside those of the snapshot.
+	Others []*v1alpha1.RebalanceRequest
 	// Run numbers the request's run, whose earlier moves count towards its limits.
 	Run int32
 	Now time.Time
@@ -74,97 +77,6 @@ type Drain struct {
 	Refusal *protection.Refusal
 	// Temporary is true if time alone may lift the refusal.
 	Temporary bool
-}
-
-// goal is what a request is for. Its methods judge the board as it stands.
-type goal interface {
-	// solve makes the moves, and returns the goal on the board that has them.
-	solve() goal
-	position() *board
-	// moved tells the goal that a pod in its scope has left one node for another.
-	moved(from, to int)
-	// unmet reports whether a node is not yet as the goal wants it.
-	unmet(node int) bool
-	// needless returns why taking a pod off its node would not help, or nil.
-	needless(pod *cluster.Pod) *protection.Refusal
-	// helps reports whether a pod would serve the goal on another node, room and rules aside.
-	helps(pod *cluster.Pod, to int) bool
-	// stays returns why an unprotected pod is still on an unmet node. For a protected pod, nil means
-	// that nothing else is in its way.
-	stays(pod *cluster.Pod) *protection.Refusal
-}
-
-func newGoal(b *board) (goal, error) {
-	switch {
-	case b.Request == nil:
-		return byHand{b}, nil
-	case b.spec.Load != nil:
-		return newLoadGoal(b), nil
-	case b.spec.Drain != nil:
-		return newDrainGoal(b)
-	}
-	return newCountGoal(b), nil
-}
-
-// withGoal sets up the board, less the open moves that ignore picks, and runs a query on it.
-func withGoal[T any](ctx context.Context, in Input, ignore func(*v1alpha1.PodMove) bool, query func(goal) T) (result T, err error) {
-	ctx, release := context.WithCancel(ctx)
-	defer release()
-	b, err := newBoard(ctx, in, ignore)
-	if err != nil {
-		return result, err
-	}
-	g, err := newGoal(b)
-	if err != nil {
-		return result, err
-	}
-	if answer := query(g); b.sim.Err() == nil {
-		return answer, nil
-	}
-	return result, b.sim.Err()
-}
-
-func unmetNodes(g goal) (nodes []int) {
-	for node := range g.position().nodes {
-		if g.unmet(node) {
-			nodes = append(nodes, node)
-		}
-	}
-	return nodes
-}
-
-// conclude reads the plan off a solved board.
-func conclude(g goal) Plan {
-	b := g.position()
-	plan := Plan{Moves: b.plannedMoves(), Drains: drainsOf(g)}
-	for _, node := range unmetNodes(g) {
-		plan.Unmet++
-		for _, pod := range b.staying(node) {
-			refusal := b.protected(pod)
-			if refusal == nil {
-				refusal = g.stays(pod)
-			} else if plan.Awaiting == "" && refusal.Reason.LiftedByTime() && g.stays(pod) == nil {
-				plan.Awaiting = describe(pod, refusal)
-			}
-			if refusal != nil {
-				plan.Blocked = append(plan.Blocked, v1alpha1.BlockedPod{
-					Namespace: pod.Namespace, Pod: pod.Name, Node: b.nodes[node].Name, Reason: refusal.Reason, Message: refusal.Message,
-				})
-			}
-		}
-	}
-	if i := slices.IndexFunc(plan.Drains, func(d Drain) bool { return d.Temporary }); i >= 0 {
-		plan.Awaiting = "node " + plan.Drains[i].Node + ": " + plan.Drains[i].Refusal.Message
-	}
-	if plan.Unmet > 0 && b.vacating {
-		plan.Awaiting = cmp.Or(plan.Awaiting, "evicted pods have yet to free their room")
-	}
-	return plan
-}
-
-// describe names the pod in its refusal, for where the refusal is shown without it.
-func describe(pod *cluster.Pod, r *protection.Refusal) string {
-	return fmt.Sprintf("pod %s/%s (%s): %s", pod.Namespace, pod.Name, r.Reason, r.Message)
 }
 
 // Summarize counts blocked pods by reason, the most frequent first.

@@ -25,6 +25,19 @@ func request(t testing.TB, spec string) *v1alpha1.RebalanceRequest {
 	return r
 }
 
+// with adds a field to a spec.
+func with(field, spec string) string { return "{" + field + ", " + spec[1:] }
+
+// forecast has a spec leave the default scheduler's pods unsteered.
+func forecast(spec string) string { return with("steering: SchedulerOnly", spec) }
+
+// inForce adds a request with an interval, named other.
+func inForce(t testing.TB, c *fixture.Cluster, spec string) *v1alpha1.RebalanceRequest {
+	other := fixture.Request("other", request(t, with("intervalSeconds: 60", spec)).Spec)
+	c.Add(other)
+	return other
+}
+
 func input(t testing.TB, c *fixture.Cluster, spec string) Input {
 	t.Helper()
 	return Input{Snapshot: testcluster.Snapshot(c.Objects), Profiles: testcluster.Profiles(t), Request: request(t, spec), Run: 1, Now: testcluster.Now}

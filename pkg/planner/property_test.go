@@ -72,6 +72,10 @@ func (m measure) total(c *fixture.Cluster) (sum float64) {
 	return sum
 }
 
+func shuffled[T any](chance *rand.Rand, list []T) {
+	chance.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
+}
+
 func named[T interface {
 	runtime.Object
 	GetName() string
@@ -81,13 +85,13 @@ func named[T interface {
 }
 
 // carryOut applies a plan to the objects, and has the plain framework judge each move first.
-func carryOut(t *testing.T, plain *testcluster.Plain, c *fixture.Cluster, report Report) {
+func carryOut(t *testing.T, plain *testcluster.Plain, c *fixture.Cluster, report Report, steered bool) {
 	t.Helper()
 	moved := map[string]bool{}
 	apply := func(move Move) {
 		pod := named[*corev1.Pod](c, move.Pod.Name)
 		feasible, best := plain.Place(c.Objects, pod)
-		if pod.Spec.SchedulerName == corev1.DefaultSchedulerName {
+		if pod.Spec.SchedulerName == corev1.DefaultSchedulerName && !steered {
 			feasible = best
 		}
 		if !slices.Contains(feasible, move.To) || moved[pod.Name] || named[*corev1.Node](c, move.To).Spec.Unschedulable {
@@ -135,14 +139,17 @@ func TestPlansAreLegalHelpAndConverge(t *testing.T) {
 			plain, total := testcluster.NewPlain(t), 0
 			for seed := range uint64(seeds) {
 				t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-					c := testcluster.Random(seed)
-					before, report := goal.measure.total(c), plan(t, c, goal.spec)
-					carryOut(t, plain, c, report)
+					c, spec, steered := testcluster.Random(seed), goal.spec, seed%4 > 0
+					if !steered {
+						spec = forecast(spec)
+					}
+					before, report := goal.measure.total(c), plan(t, c, spec)
+					carryOut(t, plain, c, report, steered)
 					// Above the floor, the default line may move a pod between two nodes that this measure counts alike.
 					if after := goal.measure.total(c); len(report.Moves) > 0 && after >= before && name != "default line" {
 						t.Errorf("%d moves took the measure from %g to %g", len(report.Moves), before, after)
 					}
-					wantNothingLeft(t, report, plan(t, c, goal.spec), goal.spec)
+					wantNothingLeft(t, report, plan(t, c, spec), spec)
 					total += len(report.Moves)
 				})
 			}

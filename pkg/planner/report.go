@@ -2,15 +2,16 @@ package planner
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/load"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/solver"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
 )
 
@@ -20,8 +21,11 @@ type Report struct {
 	Before, After Survey
 	// InScope counts the pods that the request is about.
 	InScope int
-	// Warnings say what could not be checked.
+	// Warnings say what could not be checked, and what the plan gives up.
 	Warnings []string
+	// HelpersWouldMend counts the nodes or workloads that maxHelperMoves: 2 would do more for, at least.
+	// It is 0 if the request allows helper moves already.
+	HelpersWouldMend int
 }
 
 // Survey is the state of the nodes as a request sees them.
@@ -42,85 +46,66 @@ type NodeState struct {
 	// Line has the line for each resource, or +Inf for one without. It is nil unless the goal is load.
 	Line []float64
 	Pods int
+	// InScope counts those of Pods that the request is about. InUse is true if any is not part of the node.
+	InScope int
+	InUse   bool
 	// Unmet is true if the node is overloaded, has too many pods, or is still to be emptied.
 	Unmet bool
 	// Usable is true if the node is Ready, schedulable and not going away.
 	Usable bool
 }
 
+// adviceHelpers is the number of helper moves that HelpersWouldMend is worked out for.
+const adviceHelpers = 2
+
 // Make returns the whole plan for a request.
 func Make(ctx context.Context, in Input) (Report, error) {
-	return withGoal(ctx, in, nil, func(g goal) Report {
-		report := Report{Before: survey(g)}
-		report.InScope, report.Warnings = g.position().audit()
-		solved := g.solve()
-		report.Plan, report.After = conclude(solved), survey(solved)
+	return ask(ctx, in, nil, func(s *solver.Solver) Report {
+		report := Report{Before: survey(s)}
+		report.InScope, report.Warnings = audit(s)
+		s.Solve()
+		report.Plan, report.After, report.Warnings = conclude(s), survey(s), append(report.Warnings, caveats(s)...)
+		if spec := s.Request.Spec; spec.Drain != nil && !spec.Evacuates() {
+			// Packing passes over a node once it takes pods, so only the plan tells which were to go.
+			for node := range report.Before.Nodes {
+				report.Before.Nodes[node].Unmet = report.Before.Nodes[node].Unmet && s.VerdictOn(node) != nil
+			}
+		}
+		if report.Unmet > 0 && s.Request.TakesHelpers() && s.Request.HelperMoves() == 0 {
+			report.HelpersWouldMend = s.HelpersWouldMend(adviceHelpers)
+		}
 		return report
 	})
 }
 
 // Look returns the state of the nodes without planning.
-func Look(ctx context.Context, in Input) (Survey, error) { return withGoal(ctx, in, nil, survey) }
+func Look(ctx context.Context, in Input) (Survey, error) { return ask(ctx, in, nil, survey) }
 
-func survey(g goal) Survey {
-	b := g.position()
-	s := Survey{Resources: b.resources, Nodes: make([]NodeState, len(b.nodes)), Buffer: b.buffer()}
-	for node := range b.nodes {
-		settled := b.settled.row(node)
-		state := NodeState{Name: b.nodes[node].Name, Pods: int(settled[pods]), Unmet: g.unmet(node), Usable: b.usable[node]}
-		for r, allocatable := range b.allocatable.row(node) {
-			state.Load = append(state.Load, load.Share(settled[r], allocatable))
-		}
-		if l, ok := g.(*loadGoal); ok {
-			state.Line = l.lines.at(node)
-		}
-		s.Nodes[node] = state
+func survey(s *solver.Solver) Survey {
+	b, unmet := s.Board, unmetNodes(s)
+	out := Survey{Resources: b.Resources[:b.Named], Nodes: make([]NodeState, len(b.Nodes)), Buffer: s.Request.Buffer(b)}
+	var lines *goal.Lines
+	if s.Request.Spec.Load != nil {
+		lines = goal.NewLines(b, s.Request)
 	}
-	return s
-}
-
-// audit counts the pods in scope, and warns of what the snapshot lacks to judge them.
-func (s *setting) audit() (inScope int, warnings []string) {
-	lacking := sets.New[string]()
-	need := func(kind, consequence string) {
-		if !s.Snapshot.Covers(kind) {
-			lacking.Insert(fmt.Sprintf("the input has no %ss: %s", kind, consequence))
+	for node := range b.Nodes {
+		settled := b.Settled(node)
+		state := NodeState{Name: b.Nodes[node].Name, Pods: int(settled[board.Pods]), Unmet: unmet[node], Usable: b.Usable(node)}
+		for r := range out.Resources {
+			state.Load = append(state.Load, load.Share(settled[r], b.Allocatable(node)[r]))
 		}
-	}
-	for _, node := range s.nodes {
-		for _, pod := range node.Pods {
-			if !s.guard.InScope(pod) {
-				continue
-			}
-			if inScope++; inScope == 1 {
-				need("PodDisruptionBudget", "if the cluster has any, they were not checked")
-			}
-			if owner := pod.Owner(); owner != nil && protection.Replicated(owner) {
-				need(owner.Kind, "replicas were counted from the pods' owner references, and templates were not checked")
-			}
-			if slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }) {
-				need("PersistentVolumeClaim", "pods with claims cannot be checked, so they stay")
-				need("PersistentVolume", "pods with claims cannot be checked, so they stay")
-				need("CSINode", "limits on attached volumes were not checked")
-			}
-			if selectsNamespaces(pod) {
-				need("Namespace", "affinity terms with a namespaceSelector were not checked in full")
+		if lines != nil {
+			state.Line = lines.At(b, node)[:b.Named]
+		}
+		for _, pod := range b.Residents(node) {
+			state.InUse = state.InUse || !pod.PartOfNode()
+			if s.Request.Guard.InScope(pod) {
+				state.InScope++
 			}
 		}
+		out.Nodes[node] = state
 	}
-	if !s.Snapshot.Covers("Pod") {
-		lacking.Insert("the input has no Pods, so every node looks empty")
-	}
-	return inScope, sets.List(lacking)
-}
-
-func selectsNamespaces(pod *cluster.Pod) bool {
-	for _, term := range slices.Concat(pod.Info.RequiredAffinityTerms, pod.Info.RequiredAntiAffinityTerms) {
-		if requirements, _ := term.NamespaceSelector.Requirements(); len(requirements) > 0 {
-			return true
-		}
-	}
-	return false
+	return out
 }
 
 // Explanation is why one pod moves or stays.
@@ -143,24 +128,21 @@ type Objection struct {
 
 // Explain plans, and tells what becomes of a pod that is on a node.
 func Explain(ctx context.Context, in Input, pod *cluster.Pod) (Explanation, error) {
-	return withGoal(ctx, in, nil, func(g goal) Explanation {
-		b := g.position()
-		e := Explanation{Steered: in.Profiles.Steers(pod.Spec.SchedulerName)}
-		if in.Profiles[pod.Spec.SchedulerName] != nil {
-			e.Feasible, e.Objections = b.canvass(pod)
+	return ask(ctx, in, nil, func(s *solver.Solver) Explanation {
+		b, e := s.Board, Explanation{Steered: s.Steered(pod)}
+		if in.Profiles.For(pod.Spec.SchedulerName) != nil {
+			e.Feasible, e.Objections = objections(b, pod)
 		}
-		if b.leaving[pod] {
+		if b.Away(pod) {
 			return e
 		}
-		solved := g.solve()
-		b = solved.position()
-		switch node := b.sim.Where(pod); {
-		case b.leaving[pod]:
-			e.To = b.nodes[node].Name
-		case b.protected(pod) != nil:
-			e.Refusal = b.protected(pod)
-		case solved.unmet(node):
-			e.Refusal = solved.stays(pod)
+		switch s.Solve(); {
+		case b.Away(pod):
+			e.To = b.Nodes[b.At(pod)].Name
+		case s.Protected(pod) != nil:
+			e.Refusal = s.Protected(pod)
+		case slices.Contains(atFault(s), pod):
+			e.Refusal = s.Stays(pod)
 		default:
 			e.Refusal = protection.Refuse(v1alpha1.ReasonNoBenefit, "its node meets the goal without moving it")
 		}
@@ -168,14 +150,17 @@ func Explain(ctx context.Context, in Input, pod *cluster.Pod) (Explanation, erro
 	})
 }
 
-func (b *board) canvass(pod *cluster.Pod) (feasible int, objections []Objection) {
-	probe, counts := b.sim.Probe(pod), map[string]int{}
-	for node := range b.nodes {
+func objections(b *board.Board, pod *cluster.Pod) (feasible int, all []Objection) {
+	probe, counts := b.Sim.Probe(pod), map[string]int{}
+	for node := range b.Nodes {
 		if node != probe.Source() {
 			counts[probe.Objection(node)]++
 		}
 	}
-	feasible = counts[""]
-	delete(counts, "")
-	return feasible, sortObjections(counts)
+	for _, cause := range solver.Objections(counts) {
+		if cause != "" {
+			all = append(all, Objection{cause, counts[cause]})
+		}
+	}
+	return counts[""], all
 }

@@ -85,6 +85,18 @@ func Parse(text []byte) (Profiles, error) {
 	return profiles, nil
 }
 
+// gkePacking is a second profile of GKE's default scheduler. It filters as the default profile does,
+// and prefers full nodes.
+const gkePacking = "gke.io/optimize-utilization-scheduler"
+
+// For returns the profile whose filters a pod of this schedulerName must pass, or nil if that is not known.
+func (p Profiles) For(schedulerName string) *Profile {
+	if p[schedulerName] == nil && schedulerName == gkePacking {
+		return p[corev1.DefaultSchedulerName]
+	}
+	return p[schedulerName]
+}
+
 // Steers reports whether pods of this schedulerName are steered.
 func (p Profiles) Steers(schedulerName string) bool {
 	return p[schedulerName] != nil && p[schedulerName].Steers

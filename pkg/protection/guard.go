@@ -92,7 +92,6 @@ var rules = []rule{
 	{reason: v1alpha1.ReasonUnsteerable, applies: (*Guard).unsteeredProfile},
 	{reason: v1alpha1.ReasonResourceQuota, applies: (*Guard).quota},
 	{reason: v1alpha1.ReasonAlreadyMoved, applies: (*Guard).alreadyMoved},
-	{reason: v1alpha1.ReasonConflict, applies: (*Guard).conflict},
 	{reason: v1alpha1.ReasonDisruptionBudget, applies: (*Guard).budget},
 	{reason: v1alpha1.ReasonWorkloadUnsettled, applies: (*Guard).unsettled},
 	{reason: v1alpha1.ReasonBackoff, applies: (*Guard).backoff},
@@ -119,17 +118,16 @@ func (g *Guard) Check(pod *cluster.Pod) *Refusal {
 func (g *Guard) InScope(pod *cluster.Pod) bool { return !pod.PartOfNode() && g.outOfScope(pod) == "" }
 
 func (g *Guard) outOfScope(pod *cluster.Pod) string {
-	scheduler := pod.Spec.SchedulerName
-	switch {
-	case g.profiles[scheduler] == nil:
-		return "its scheduler, " + scheduler + ", is not in the scheduler configuration"
+	switch p := g.profiles.For(pod.Spec.SchedulerName); {
+	case p == nil:
+		return "its scheduler, " + pod.Spec.SchedulerName + ", is not in the scheduler configuration"
 	case len(g.made) > 0 && g.made[pod.UID] != nil:
 		return ""
 	case len(g.spec.Namespaces) > 0 && !slices.Contains(g.spec.Namespaces, pod.Namespace):
 		return "the request does not list its namespace"
 	case !g.selector.Matches(labels.Set(pod.Labels)):
 		return "the request's selector does not match it"
-	case g.spec.PodScope == v1alpha1.ScopeAll, scheduler != corev1.DefaultSchedulerName, optedIn(pod), consents(pod):
+	case g.spec.PodScope == v1alpha1.ScopeAll, p.SchedulerName != corev1.DefaultSchedulerName, optedIn(pod), consents(pod):
 		return ""
 	}
 	return "it has not opted in: set its schedulerName, or label it " + v1alpha1.OptInLabel + "=true"
@@ -138,7 +136,7 @@ func (g *Guard) outOfScope(pod *cluster.Pod) string {
 // unsteeredProfile keeps the pods of our scheduler's other profiles in place. Nothing would tell
 // the evictor that the scheduler which must place them is down.
 func (g *Guard) unsteeredProfile(pod *cluster.Pod) string {
-	if name := pod.Spec.SchedulerName; name != corev1.DefaultSchedulerName && !g.profiles.Steers(name) {
+	if name := g.profiles.For(pod.Spec.SchedulerName).SchedulerName; name != corev1.DefaultSchedulerName && !g.profiles.Steers(name) {
 		return "its profile, " + name + ", does not enable the PlannedMove plugin"
 	}
 	return ""

@@ -160,7 +160,6 @@ var reasonCases = map[v1alpha1.Reason]map[string][]change{
 	v1alpha1.ReasonPriority:              {"over the ceiling": {func(s *scene) { s.spec.Protection.MaxPriority = new(int32(-1)) }}},
 	v1alpha1.ReasonUnsteerable:           {"a profile without PlannedMove": {scheduledBy("score-only")}},
 	v1alpha1.ReasonAlreadyMoved:          {"and still in scope": {scheduledBy("default-scheduler"), earlierMove(v1alpha1.MoveSucceeded, thisRun, asItWas)}},
-	v1alpha1.ReasonConflict:              {"with a request in force": {rivalsMove, func(s *scene) { s.Add(rival) }}},
 	v1alpha1.ReasonDisruptionBudget: {
 		"spent":          {func(s *scene) { s.Budget("web", 0) }, consent},
 		"stale":          {func(s *scene) { s.Budget("web", 1).Generation = 2 }},

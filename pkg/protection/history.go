@@ -10,7 +10,9 @@ import (
 
 // The rules in this file look at the workload's earlier moves.
 
-// ConflictMemory is how long a request leaves alone what another request has placed.
+// ConflictMemory is how long Defended holds after a move.
+//
+// Deprecated: the ranks of goals keep requests from undoing each other, and need no memory.
 const ConflictMemory = 24 * time.Hour
 
 func (g *Guard) alreadyMoved(pod *cluster.Pod) string {
@@ -20,21 +22,9 @@ func (g *Guard) alreadyMoved(pod *cluster.Pod) string {
 	return ""
 }
 
-// conflict keeps two requests from trading pods. A drain is exempt: its taint keeps pods from coming
-// back. So is a move written by hand, which happens once.
-func (g *Guard) conflict(pod *cluster.Pod) string {
-	if g.spec.Drain != nil || g.run.UID == "" {
-		return ""
-	}
-	for _, move := range g.snapshot.MovesOf(pod.ControllerUID()) {
-		if move.Status.Replacement.Node == pod.Spec.NodeName && move.Status.Request.UID != g.run.UID && Defended(g.snapshot, move, g.now) {
-			return fmt.Sprintf("request %s moved this workload onto the node, and the two requests would undo each other", move.Status.Request.Name)
-		}
-	}
-	return ""
-}
-
 // Defended reports whether a move placed a pod for a request that would do so again if the pod left.
+//
+// Deprecated: see ConflictMemory.
 func Defended(snapshot *cluster.Snapshot, move *v1alpha1.PodMove, now time.Time) bool {
 	request := snapshot.Request(move.Status.Request.Name)
 	return move.Status.Phase == v1alpha1.MoveSucceeded && now.Before(move.EndTime().Add(ConflictMemory)) &&

@@ -29,6 +29,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/util/assumecache"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/podindex"
 	"github.com/kube-rebalancer/rebalancer/pkg/plugins/lowrequested"
 	"github.com/kube-rebalancer/rebalancer/pkg/plugins/plannedmove"
 	"github.com/kube-rebalancer/rebalancer/pkg/profile"
@@ -46,7 +47,7 @@ type engine struct {
 	lister     lister
 	fault      error
 
-	pods    podIndex
+	pods    *podindex.Index
 	pools   map[unique.Handle[string]][]int
 	domains map[domainKey][][]int
 	images  []map[string]*fwk.ImageStateSummary
@@ -59,7 +60,7 @@ func newEngine(ctx context.Context, snapshot *cluster.Snapshot, profiles profile
 	e := &engine{
 		// What the plugins would log is about pods that do not exist.
 		ctx: klog.NewContext(ctx, klog.Logger{}), snapshot: snapshot, profiles: profiles, indexOf: make(map[string]int, len(snapshot.Nodes)),
-		schedulers: map[string]*scheduler{}, pods: podIndex{nodes: snapshot.Nodes},
+		schedulers: map[string]*scheduler{}, pods: podindex.New(snapshot.Nodes),
 		pools: map[unique.Handle[string]][]int{}, domains: map[domainKey][][]int{},
 	}
 	for i, node := range snapshot.Nodes {
@@ -93,7 +94,7 @@ func (e *engine) scheduler(name string) *scheduler {
 // build follows scheduler.New. Only PreFilter, Filter, PreScore and Score are ever run, and none of
 // those calls the API server, so the client is empty.
 func (e *engine) build(name string) (*scheduler, error) {
-	p := e.profiles[name]
+	p := e.profiles.For(name)
 	if p == nil {
 		return nil, errors.New("it is not in the configuration")
 	}

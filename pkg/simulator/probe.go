@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/utils/ptr"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/replacement"
@@ -44,7 +45,7 @@ func (s *Simulator) Probe(pod *cluster.Pod) *Probe {
 		p.defaultSelector()
 		p.shown = p.infos(s.Nodes())
 	} else {
-		p.shown = p.infos(s.relevantToFilters(next))
+		p.shown = p.infos(s.relevantToFilters(next, p.source))
 	}
 	p.state = framework.NewCycleState()
 	p.show(p.shown)
@@ -99,7 +100,10 @@ func (p *Probe) Objection(node int) string {
 
 // Favourites returns those of the nodes, all free of objections, that the profile scores highest.
 // It returns none if scoring fails.
-func (p *Probe) Favourites(nodes []int) []int {
+func (p *Probe) Favourites(nodes []int) []int { return p.top(nodes, 1) }
+
+// top returns the count nodes that score highest, and any that tie with the last of them.
+func (p *Probe) top(nodes []int, count int) []int {
 	if len(nodes) < 2 {
 		return nodes
 	}
@@ -116,10 +120,14 @@ func (p *Probe) Favourites(nodes []int) []int {
 	if !status.IsSuccess() {
 		return nil
 	}
-	top := slices.MaxFunc(scores, func(a, b fwk.NodePluginScores) int { return int(a.TotalScore - b.TotalScore) }).TotalScore
+	totals := make([]int64, len(scores))
+	for i := range scores {
+		totals[i] = scores[i].TotalScore
+	}
+	slices.Sort(totals)
 	var favourites []int
 	for i := range scores {
-		if scores[i].TotalScore == top {
+		if scores[i].TotalScore >= totals[len(totals)-count] {
 			favourites = append(favourites, nodes[i])
 		}
 	}
@@ -130,9 +138,27 @@ func (p *Probe) Favourites(nodes []int) []int {
 func (p *Probe) Source() int { return p.source }
 
 // Landing returns every node on which the pod's scheduler, left to itself, might place it.
+//
+// In a large cluster the scheduler scores only a sample of the nodes that pass, and which sample cannot
+// be known. Any node may then win that is not beaten in every sample.
 func (p *Probe) Landing() []int {
-	return p.Favourites(slices.DeleteFunc(p.sim.Nodes(), func(node int) bool { return p.Objection(node) != "" }))
+	feasible := slices.DeleteFunc(p.sim.Nodes(), func(node int) bool { return p.Objection(node) != "" })
+	return p.top(feasible, max(1, len(feasible)-p.sample()+1))
 }
+
+// sample returns how many feasible nodes the scheduler looks for, by kube-scheduler's own formula.
+func (p *Probe) sample() int {
+	const leastNodes, leastPercent = 100, 5
+	nodes := len(p.sim.nodes)
+	percent := int(ptr.Deref(p.sim.profiles.For(p.pod.Spec.SchedulerName).PercentageOfNodesToScore, 0))
+	if percent == 0 {
+		percent = max(50-nodes/125, leastPercent)
+	}
+	return max(nodes*percent/100, leastNodes)
+}
+
+// Predicts reports whether Landing is known to score as a pod's scheduler does.
+func (s *Simulator) Predicts(pod *cluster.Pod) bool { return s.profiles[pod.Spec.SchedulerName] != nil }
 
 // Nodes returns the index of every node.
 func (s *Simulator) Nodes() []int {

@@ -20,8 +20,9 @@ import (
 // empty topology domain. This file finds a superset of those nodes. Filter and Score still get the
 // candidate node whole, and a property test compares the outcome with the plain framework.
 
-func (s *Simulator) relevantToFilters(pod *cluster.Pod) []int {
-	nodes := s.hosts(pod, hardSelectors(pod))
+func (s *Simulator) relevantToFilters(pod *cluster.Pod, source int) []int {
+	nodes := s.hosts(hardSelectors(pod), s.pods.Repelling(pod.Labels))
+	nodes = distinct(append(nodes, source))
 	var keys []string
 	minDomains, retainted := 0, -1 // Taints do not matter, unless a constraint honours them.
 	for _, c := range pod.Spec.TopologySpreadConstraints {
@@ -57,23 +58,23 @@ func (s *Simulator) relevantToScores(pod *cluster.Pod, byDefault labels.Selector
 			selectors = append(selectors, spreadSelector(c))
 		}
 	}
-	return s.hosts(pod, selectors)
+	return s.hosts(selectors, slices.Concat(s.pods.Requiring(pod.Labels), s.pods.Preferring(pod.Labels)))
 }
 
-// hosts returns the nodes that may have a pod which matches a selector or selects the given pod.
-func (s *Simulator) hosts(pod *cluster.Pod, selectors []labels.Selector) []int {
-	nodes := append([]int{s.Where(pod)}, s.expected...)
+// hosts returns the nodes that may have a pod which matches a selector or is among those given.
+func (s *Simulator) hosts(selectors []labels.Selector, selecting []*cluster.Pod) []int {
+	nodes := slices.Clone(s.expected)
 	for _, selector := range selectors {
-		pods, narrowed := s.pods.matching(selector)
+		pods, narrowed := s.pods.Matching(selector)
 		if !narrowed {
 			return s.Nodes()
 		}
 		for _, other := range pods {
-			nodes = append(nodes, s.where(other))
+			nodes = append(nodes, s.Where(other))
 		}
 	}
-	for _, other := range s.pods.selecting(pod.Labels) {
-		nodes = append(nodes, s.where(other))
+	for _, other := range selecting {
+		nodes = append(nodes, s.Where(other))
 	}
 	return distinct(nodes)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
@@ -74,10 +75,8 @@ func (s *Simulator) Index(name string) (int, bool) {
 }
 
 // Where returns the node that a pod of the snapshot is on now.
-func (s *Simulator) Where(pod *cluster.Pod) int { return s.where(pod.Pod) }
-
-func (s *Simulator) where(pod *corev1.Pod) int {
-	if node, ok := s.moved[pod]; ok {
+func (s *Simulator) Where(pod *cluster.Pod) int {
+	if node, ok := s.moved[pod.Pod]; ok {
 		return node
 	}
 	return s.indexOf[pod.Spec.NodeName]
@@ -96,7 +95,11 @@ func (s *Simulator) Move(pod *cluster.Pod, to int) {
 	if s.snapshot.Nodes[to].Name == pod.Spec.NodeName {
 		s.edit(to).AddPodInfo(pod.Info)
 	} else {
-		s.edit(to).AddPodInfo(replacement.Of(s.snapshot, pod).Info)
+		next := replacement.Of(s.snapshot, pod)
+		s.edit(to).AddPodInfo(next.Info)
+		if next.Spec.Affinity != pod.Spec.Affinity && !slices.Contains(s.expected, to) {
+			s.expected = append(s.expected, to)
+		}
 	}
 	s.moved[pod.Pod] = to
 }
@@ -114,6 +117,14 @@ func remove(node *framework.NodeInfo, pod *cluster.Pod) {
 			node.UsedPorts.Add(port.HostIP, string(port.Protocol), port.HostPort)
 		}
 	}
+}
+
+// Terminate has a pod keep its room, but no longer count towards a topology spread. It cannot be moved afterwards.
+func (s *Simulator) Terminate(pod *cluster.Pod) {
+	node, going := s.edit(s.Where(pod)), *pod.Pod
+	going.DeletionTimestamp = &metav1.Time{}
+	remove(node, pod)
+	node.AddPod(&going)
 }
 
 // Expect adds to a node the replacement of a pod, while the pod itself stays where it is.

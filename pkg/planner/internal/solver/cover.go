@@ -1,4 +1,4 @@
-package planner
+package solver
 
 import (
 	"cmp"
@@ -10,10 +10,10 @@ const countSteps, tieSteps = 50_000, 1_000
 
 // smallestCover returns the indexes of the fewest items whose sum reaches need in every column, or
 // gets as near as all items would. Of equally few, it avoids the last item if it can, then the one
-// before, and so on.
-func smallestCover(items [][]int64, need []int64) []int {
+// before, and so on. It also returns the work done.
+func smallestCover(items [][]int64, need []int64) (best []int, work int) {
 	c := newCover(items, need)
-	best := c.greedy()
+	best = c.greedy()
 	for len(best) > 1 {
 		fewer, ok := c.find(len(best)-1, countSteps)
 		if !ok {
@@ -34,7 +34,7 @@ func smallestCover(items [][]int64, need []int64) []int {
 		}
 	}
 	slices.Sort(best)
-	return best
+	return best, c.work
 }
 
 // cover is a branch-and-bound search. It keeps the columns that have a need, and adds one that sums
@@ -48,6 +48,7 @@ type cover struct {
 	reach        []int64
 	count, steps int
 	chosen       []int
+	work         int
 }
 
 func newCover(items [][]int64, need []int64) *cover {
@@ -115,6 +116,7 @@ func (c *cover) find(count, steps int) ([]int, bool) {
 		}
 	}
 	found := c.extend(0, slices.Clone(c.need))
+	c.work += steps - c.steps + len(c.reach)/4
 	return c.chosen, found
 }
 

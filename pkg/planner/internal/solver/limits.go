@@ -1,7 +1,7 @@
-package planner
+package solver
 
 import (
-	"maps"
+	"math"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
@@ -15,24 +15,26 @@ type limits struct {
 	byNode, byNamespace map[string]int32
 }
 
-func newLimits(s *setting, ignore func(*v1alpha1.PodMove) bool) limits {
-	l := limits{Limits: s.spec.Limits, byNode: map[string]int32{}, byNamespace: map[string]int32{}}
-	for _, move := range s.Snapshot.Moves {
-		if move.MadeBy(s.run) && (move.Open() || move.Status.EvictedAt != nil) && (ignore == nil || !ignore(move)) {
-			l.count(move.Namespace, move.Status.Subject.Node, 1)
-		}
+func newLimits(p Problem) limits {
+	l := limits{Limits: p.Request.Spec.Limits, byNode: map[string]int32{}, byNamespace: map[string]int32{}}
+	for _, move := range p.Made {
+		l.count(move.Namespace, move.Status.Subject.Node, 1)
 	}
 	return l
+}
+
+// left returns how many more moves the run may make.
+func (l *limits) left() int {
+	if l.MovesPerRun == nil {
+		return math.MaxInt
+	}
+	return int(*l.MovesPerRun - l.total)
 }
 
 func (l *limits) count(namespace, node string, moves int32) {
 	l.total += moves
 	l.byNode[node] += moves
 	l.byNamespace[namespace] += moves
-}
-
-func (l *limits) clone() limits {
-	return limits{l.Limits, l.total, maps.Clone(l.byNode), maps.Clone(l.byNamespace)}
 }
 
 // check returns a refusal if one more move, of this pod, would pass a limit.

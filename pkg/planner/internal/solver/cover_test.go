@@ -1,4 +1,4 @@
-package planner
+package solver
 
 import (
 	"math/bits"
@@ -30,7 +30,8 @@ func TestSmallestCoverEqualsExhaustiveSearch(t *testing.T) {
 			}
 		}
 		var got uint
-		for _, i := range smallestCover(items, need) {
+		chosen, _ := smallestCover(items, need)
+		for _, i := range chosen {
 			got |= 1 << i
 		}
 		if got != want {

@@ -1,0 +1,92 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/solver"
+	"github.com/kube-rebalancer/rebalancer/pkg/protection"
+)
+
+// atFault returns the pods that stay in a violation, by node and then by name.
+func atFault(s *solver.Solver) (pods []*cluster.Pod) {
+	for _, v := range s.Request.Violations(s.Board) {
+		pods = append(pods, v.Pods()...)
+	}
+	slices.SortFunc(pods, func(a, b *cluster.Pod) int {
+		return cmp.Or(cmp.Compare(a.Spec.NodeName, b.Spec.NodeName), board.ByName(a, b))
+	})
+	return slices.Compact(pods)
+}
+
+// unmetNodes returns the nodes that are at fault, or have a pod that is.
+func unmetNodes(s *solver.Solver) map[int]bool {
+	nodes := map[int]bool{}
+	for _, v := range s.Request.Violations(s.Board) {
+		if v.Node == board.Nowhere {
+			for _, pod := range v.Pods() {
+				nodes[s.Board.At(pod)] = true
+			}
+		} else if !vacant(s, v) {
+			nodes[v.Node] = true
+		}
+	}
+	delete(nodes, board.Nowhere)
+	return nodes
+}
+
+// vacant reports whether a node to be drained has no pod to give, and nothing keeps it from being tainted.
+func vacant(s *solver.Solver, v goal.Violation) bool {
+	return v.Drain != nil && s.VerdictOn(v.Node) == nil && len(s.Board.Tenants(v.Node)) == 0
+}
+
+func movesOf(s *solver.Solver, planned []solver.Move) []Move {
+	moves := make([]Move, len(planned))
+	for i, move := range planned {
+		moves[i] = Move{Pod: move.Pod, To: s.Board.Nodes[move.To].Name, For: move.For}
+	}
+	return moves
+}
+
+func drainsOf(s *solver.Solver) (drains []Drain) {
+	for _, v := range s.Verdicts {
+		drain := Drain{Node: s.Board.Nodes[v.Node].Name, Refusal: v.Refusal, Temporary: v.Temporary}
+		if v.Culprit != nil {
+			drain.Refusal = protection.Refuse(v.Refusal.Reason, "pod %s/%s: %s", v.Culprit.Namespace, v.Culprit.Name, v.Refusal.Message)
+		}
+		drains = append(drains, drain)
+	}
+	return drains
+}
+
+// conclude reads the plan off a solved board.
+func conclude(s *solver.Solver) Plan {
+	plan := Plan{Moves: movesOf(s, s.Moves()), Drains: drainsOf(s), Unmet: len(unmetNodes(s))}
+	for _, pod := range atFault(s) {
+		refusal := s.Protected(pod)
+		if refusal == nil {
+			refusal = s.Stays(pod)
+		} else if plan.Awaiting == "" && refusal.Reason.LiftedByTime() && s.Unhindered(pod) {
+			plan.Awaiting = solver.Describe(pod, refusal)
+		}
+		if refusal != nil {
+			plan.Blocked = append(plan.Blocked, v1alpha1.BlockedPod{
+				Namespace: pod.Namespace, Pod: pod.Name, Node: pod.Spec.NodeName, Reason: refusal.Reason, Message: refusal.Message,
+			})
+		}
+	}
+	if i := slices.IndexFunc(plan.Drains, func(d Drain) bool { return d.Temporary }); i >= 0 {
+		plan.Awaiting = "node " + plan.Drains[i].Node + ": " + plan.Drains[i].Refusal.Message
+	}
+	vacating := func(m *v1alpha1.PodMove) bool {
+		return m.Status.EvictedAt != nil && s.Board.Snapshot.SubjectOf(m) != nil
+	}
+	if plan.Unmet > 0 && slices.ContainsFunc(s.Made, vacating) {
+		plan.Awaiting = cmp.Or(plan.Awaiting, "evicted pods have yet to free their room")
+	}
+	return plan
+}

@@ -1,0 +1,223 @@
+// Package board is the cluster with the moves planned so far. It keeps the sums and counts that goals
+// read up to date as pods move, so that nobody scans pods, and it can take any change back.
+//
+// Nodes are named by their index in the snapshot. Nothing here knows of goals or protections.
+package board
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/podindex"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/replacement"
+	"github.com/kube-rebalancer/rebalancer/pkg/load"
+	"github.com/kube-rebalancer/rebalancer/pkg/profile"
+	"github.com/kube-rebalancer/rebalancer/pkg/simulator"
+)
+
+// Nowhere is the place of a pod that has no node, or is on its way off its node for good.
+const Nowhere = -1
+
+// Setup is what a Board starts from.
+type Setup struct {
+	Snapshot *cluster.Snapshot
+	Profiles profile.Profiles
+	Now      time.Time
+	// Resources are tracked after CPU, memory and pods, even if no pod requests them.
+	Resources []corev1.ResourceName
+	// Open are the moves under way that are to count.
+	Open []*v1alpha1.PodMove
+}
+
+// Board is for one goroutine.
+type Board struct {
+	Snapshot *cluster.Snapshot
+	Nodes    []*cluster.Node
+	Now      time.Time
+	Sim      *simulator.Simulator
+	Amounts
+	// Flights are the open moves, and those that Start has added.
+	Flights []Flight
+
+	usable, closed []bool
+	residents      [][]*cluster.Pod // a list is replaced, never changed
+	received       []int
+	// versions change with a node's residents, and epoch with the set of usable nodes.
+	versions     []int
+	clock, epoch int
+
+	away     map[*cluster.Pod]int // the pods that are not where the snapshot has them
+	arrivals []*cluster.Pod       // the replacements of open moves, which no index knows
+	next     map[*cluster.Pod]*cluster.Pod
+	undo     []func()
+
+	index *podindex.Index
+	pools
+	counts
+	claims map[claim][]*cluster.Pod
+	rules  map[class]*Rules
+	likes  map[string]*likes
+}
+
+// Flight is a move under way.
+type Flight struct {
+	Pod      *cluster.Pod
+	From, To int
+	// Landed is true once the replacement has a node.
+	Landed bool
+}
+
+// New returns the snapshot as a Board, which lives as long as the context.
+func New(ctx context.Context, s Setup) *Board {
+	count := len(s.Snapshot.Nodes)
+	b := &Board{
+		Snapshot: s.Snapshot, Nodes: s.Snapshot.Nodes, Now: s.Now, Sim: simulator.New(ctx, s.Snapshot, s.Profiles),
+		Amounts: newAmounts(s.Snapshot, s.Resources), index: podindex.New(s.Snapshot.Nodes),
+		usable: make([]bool, count), closed: make([]bool, count), residents: make([][]*cluster.Pod, count),
+		received: make([]int, count), versions: make([]int, count),
+		away: map[*cluster.Pod]int{}, next: map[*cluster.Pod]*cluster.Pod{},
+		pools: newPools(s.Snapshot.Nodes), counts: newCounts(count), rules: map[class]*Rules{}, likes: map[string]*likes{},
+	}
+	for i, node := range b.Nodes {
+		b.usable[i], b.residents[i] = cluster.Usable(node.Node) && !Serverless(node), node.Pods
+		for _, pod := range node.Terminating {
+			b.relocate(pod, Nowhere)
+		}
+	}
+	for _, pod := range simulator.Nominees(s.Snapshot) {
+		node, _ := b.Sim.Index(pod.Status.NominatedNodeName)
+		b.taken.add(node, b.row(pod), 1)
+	}
+	for _, move := range s.Open {
+		b.follow(move)
+	}
+	return b
+}
+
+// Serverless reports whether a node is virtual, or holds one pod only. Its load says nothing.
+func Serverless(node *cluster.Node) bool {
+	return node.Labels["type"] == "virtual-kubelet" || node.Labels["eks.amazonaws.com/compute-type"] == "fargate" ||
+		cluster.HasTaint(node.Node, "virtual-kubelet.io/provider") || load.Allocatable(node.Info, corev1.ResourcePods) == 1
+}
+
+// follow puts an open move on the board: its pod is leaving, and its replacement counts on the target
+// until it has a node of its own.
+func (b *Board) follow(move *v1alpha1.PodMove) {
+	subject, successor := b.Snapshot.SubjectOf(move), b.Snapshot.ReplacementOf(move)
+	if subject != nil && b.At(subject) != Nowhere {
+		b.Sim.Terminate(subject)
+		b.relocate(subject, Nowhere)
+	}
+	flight := Flight{Pod: successor, From: b.indexOf(move.Status.Subject.Node), To: b.indexOf(move.Spec.TargetNode)}
+	if flight.Landed = successor != nil && successor.Spec.NodeName != ""; !flight.Landed {
+		if flight.To == Nowhere {
+			return
+		}
+		flight.Pod = b.standIn(move, subject, successor)
+		b.arrivals = append(b.arrivals, flight.Pod)
+		b.Sim.Expect(flight.Pod.Pod, flight.To)
+		b.taken.add(flight.To, b.row(flight.Pod), 1)
+		b.relocate(flight.Pod, flight.To)
+	}
+	b.Flights = append(b.Flights, flight)
+}
+
+// standIn returns a pod without a node that is as like a move's replacement as can be told.
+func (b *Board) standIn(move *v1alpha1.PodMove, subject, successor *cluster.Pod) *cluster.Pod {
+	pod := cluster.StandIn(move)
+	switch siblings := b.Snapshot.Workload(move.Status.Subject.Controller.UID).Pods; {
+	case successor != nil:
+		pod.ObjectMeta, pod.Spec = successor.ObjectMeta, successor.Spec
+	case subject != nil:
+		pod.ObjectMeta, pod.Spec = subject.ObjectMeta, b.Next(subject).Spec
+	case len(siblings) > 0:
+		like := siblings[0]
+		pod.Labels, pod.Annotations, pod.OwnerReferences = like.Labels, like.Annotations, like.OwnerReferences
+		pod.Spec.SchedulerName, pod.Spec.Affinity = like.Spec.SchedulerName, like.Spec.Affinity
+	}
+	pod.UID, pod.DeletionTimestamp, pod.Spec.NodeName = move.UID, nil, ""
+	return cluster.NewPod(pod)
+}
+
+func (b *Board) indexOf(name string) int {
+	if node, ok := b.Sim.Index(name); ok {
+		return node
+	}
+	return Nowhere
+}
+
+// Home returns the node that the snapshot has a pod on, or Nowhere.
+func (b *Board) Home(pod *cluster.Pod) int { return b.indexOf(pod.Spec.NodeName) }
+
+// At returns where a pod ends once every open and planned move is made.
+func (b *Board) At(pod *cluster.Pod) int {
+	if node, ok := b.away[pod]; ok {
+		return node
+	}
+	return b.Home(pod)
+}
+
+// Away reports whether a pod is terminating, or has an open or planned move.
+func (b *Board) Away(pod *cluster.Pod) bool {
+	_, away := b.away[pod]
+	return away
+}
+
+// Residents returns the pods that end on a node. The caller must not change the list.
+func (b *Board) Residents(node int) []*cluster.Pod { return b.residents[node] }
+
+// Staying returns the residents that are on a node already.
+func (b *Board) Staying(node int) []*cluster.Pod {
+	return slices.DeleteFunc(slices.Clone(b.residents[node]), b.Away)
+}
+
+// Tenants returns the pods that have yet to leave for a node to be empty.
+func (b *Board) Tenants(node int) []*cluster.Pod {
+	return slices.DeleteFunc(b.Staying(node), (*cluster.Pod).PartOfNode)
+}
+
+// InUse reports whether a node has a resident that is not part of the node.
+func (b *Board) InUse(node int) bool {
+	return slices.ContainsFunc(b.residents[node], func(pod *cluster.Pod) bool { return !pod.PartOfNode() })
+}
+
+// Usable reports whether a node is Ready, schedulable and not going away.
+func (b *Board) Usable(node int) bool { return b.usable[node] }
+
+// Closed reports whether the plan has taken a node out of service.
+func (b *Board) Closed(node int) bool { return b.closed[node] }
+
+// Receiving reports whether an open or planned move ends on a node.
+func (b *Board) Receiving(node int) bool { return b.received[node] > 0 }
+
+// Version changes whenever a node's residents do.
+func (b *Board) Version(node int) int { return b.versions[node] }
+
+// Epoch changes whenever the set of usable nodes does.
+func (b *Board) Epoch() int { return b.epoch }
+
+// Next returns a pod as its replacement would be.
+func (b *Board) Next(pod *cluster.Pod) *cluster.Pod {
+	next, known := b.next[pod]
+	if !known {
+		next = replacement.Of(b.Snapshot, pod)
+		b.next[pod] = next
+	}
+	return next
+}
+
+// Asks returns the room that a pod's replacement needs.
+func (b *Board) Asks(pod *cluster.Pod) []int64 { return b.row(b.Next(pod)) }
+
+// Has returns the room that a pod takes where it is.
+func (b *Board) Has(pod *cluster.Pod) []int64 {
+	if b.Away(pod) {
+		return b.Asks(pod)
+	}
+	return b.row(pod)
+}

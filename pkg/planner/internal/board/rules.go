@@ -1,0 +1,225 @@
+package board
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/features"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+)
+
+// Rules is what a pod says of where it runs, in a form that prices a node without looking at any pod.
+type Rules struct {
+	Spreads []Spread
+	// Repelled are the terms of its required anti-affinity, and Preferred those of its preferred
+	// affinity and anti-affinity.
+	Repelled, Preferred []Term
+	// Nodes and Zones count its workload.
+	Nodes, Zones *Tally
+
+	likes *likes
+}
+
+// Term counts the pods that an affinity term matches.
+type Term struct {
+	*Tally
+	// Weight is negative for anti-affinity.
+	Weight  int
+	counted bool // the pod matches its own term
+}
+
+// Others returns how many other pods the term matches around a node, for a pod that is now on from.
+func (t *Term) Others(from, node int) int {
+	if t.counted && t.Together(from, node) {
+		return t.At(node) - 1
+	}
+	return t.At(node)
+}
+
+// class is equal for most siblings, which then have the same rules.
+type class struct {
+	requests fwk.Resource
+	labels   *labels.Set
+}
+
+// Rules returns the rules of a pod's replacement.
+func (b *Board) Rules(pod *cluster.Pod) *Rules {
+	key := class{pod.Requests, pod.LabelSet}
+	if r := b.rules[key]; r != nil {
+		return r
+	}
+	pod = b.Next(pod)
+	r := &Rules{
+		Spreads: b.spreadsOf(pod), likes: b.likesOf(pod), Nodes: b.Siblings(pod.ControllerUID(), b.ByNode),
+		Zones: b.Siblings(pod.ControllerUID(), b.Topology(corev1.LabelTopologyZone)),
+	}
+	for _, term := range pod.Info.RequiredAntiAffinityTerms {
+		r.Repelled = append(r.Repelled, b.term(pod, term, -1))
+	}
+	for _, term := range pod.Info.PreferredAffinityTerms {
+		r.Preferred = append(r.Preferred, b.term(pod, term.AffinityTerm, int(term.Weight)))
+	}
+	for _, term := range pod.Info.PreferredAntiAffinityTerms {
+		r.Preferred = append(r.Preferred, b.term(pod, term.AffinityTerm, -int(term.Weight)))
+	}
+	b.rules[key] = r
+	return r
+}
+
+func (b *Board) term(pod *cluster.Pod, term fwk.AffinityTerm, weight int) Term {
+	_, selects := term.Selector.Requirements()
+	_, selectsNamespaces := term.NamespaceSelector.Requirements()
+	selection := fmt.Sprint(sets.List(term.Namespaces), selectsNamespaces, term.NamespaceSelector.String(), selects, term.Selector.String())
+	matches := func(other *cluster.Pod) bool { return b.Matches(term, other) }
+	key := tallyKey{topology: b.Topology(term.TopologyKey), selection: selection}
+	return Term{b.tally(key, b.matching(term.Selector, matches)), weight, matches(pod)}
+}
+
+// Matches reports whether an affinity term selects a pod.
+func (b *Board) Matches(term fwk.AffinityTerm, pod *cluster.Pod) bool {
+	return term.Matches(pod.Pod, b.namespaceLabels(pod.Namespace))
+}
+
+func (b *Board) namespaceLabels(name string) labels.Set {
+	if namespace, ok := b.Snapshot.Object("Namespace", "", name).(*corev1.Namespace); ok {
+		return namespace.Labels
+	}
+	return nil
+}
+
+// Forbid reports whether a required rule is sure to reject a move, which saves asking the filters.
+func (r *Rules) Forbid(from, to int) bool {
+	for i := range r.Spreads {
+		if r.Spreads[i].forbids(from, to) {
+			return true
+		}
+	}
+	for i := range r.Repelled {
+		if r.Repelled[i].Others(from, to) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Loss is a way in which a move leaves a workload less spread out.
+type Loss struct {
+	// Skewed is the constraint that it takes past its maxSkew, or further past it.
+	Skewed *Spread
+	// OneNode and OneZone are true if it gathers a workload that was on several.
+	OneNode, OneZone bool
+}
+
+// Loses returns what a move costs in spread, which is zero if nothing.
+func (r *Rules) Loses(from, to int) Loss {
+	gathers := func(t *Tally) bool {
+		return t.Occupied() == 2 && t.At(from) == 1 && t.At(to) > 0 && !t.Together(from, to)
+	}
+	loss := Loss{OneNode: gathers(r.Nodes), OneZone: gathers(r.Zones)}
+	for i := range r.Spreads {
+		if s := &r.Spreads[i]; s.SkewAfter(from, to) > max(s.MaxSkew, s.Skew()) {
+			loss.Skewed = s
+		}
+	}
+	return loss
+}
+
+// String completes "it would ...".
+func (l Loss) String() string {
+	switch {
+	case l.Skewed != nil:
+		return fmt.Sprintf("take its spread over %s past a skew of %d", l.Skewed.Key, max(l.Skewed.MaxSkew, l.Skewed.Skew()))
+	case l.OneNode:
+		return "leave its whole workload on one node"
+	}
+	return "leave its whole workload in one zone"
+}
+
+// likes is what a pod makes of each node by the node alone. Either list is nil if it would be all zeros.
+type likes struct {
+	weights, taints []int
+	best            int
+}
+
+func (b *Board) likesOf(pod *cluster.Pod) *likes {
+	preferred := preferredNodes(&pod.Spec)
+	text, _ := json.Marshal(preferred) // Strings and numbers always encode.
+	key := string(text) + pod.Placement.Value()
+	if l := b.likes[key]; l != nil {
+		return l
+	}
+	l := &likes{}
+	if terms, err := nodeaffinity.NewPreferredSchedulingTerms(preferred); err == nil && len(preferred) > 0 {
+		for _, node := range b.Nodes {
+			l.weights = append(l.weights, int(terms.Score(node.Node)))
+		}
+		l.best = slices.Max(l.weights)
+	}
+	for i, node := range b.Nodes {
+		if count := len(Untolerated(pod, node.Node, corev1.TaintEffectPreferNoSchedule)); count > 0 {
+			if l.taints == nil {
+				l.taints = make([]int, len(b.Nodes))
+			}
+			l.taints[i] = count
+		}
+	}
+	b.likes[key] = l
+	return l
+}
+
+func preferredNodes(spec *corev1.PodSpec) []corev1.PreferredSchedulingTerm {
+	if spec.Affinity == nil || spec.Affinity.NodeAffinity == nil {
+		return nil
+	}
+	return spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
+}
+
+// Untolerated returns a node's taints with any of the effects that a pod does not tolerate.
+func Untolerated(pod *cluster.Pod, node *corev1.Node, effects ...corev1.TaintEffect) (taints []corev1.Taint) {
+	for _, taint := range node.Spec.Taints {
+		if slices.Contains(effects, taint.Effect) && !slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
+			return t.ToleratesTaint(klog.Background(), &taint, utilfeature.DefaultFeatureGate.Enabled(features.TaintTolerationComparisonOperators))
+		}) {
+			taints = append(taints, taint)
+		}
+	}
+	return taints
+}
+
+// SoftTaints counts a node's PreferNoSchedule taints that the pod does not tolerate.
+func (r *Rules) SoftTaints(node int) int {
+	if r.likes.taints == nil {
+		return 0
+	}
+	return r.likes.taints[node]
+}
+
+// Regret returns how much less weight of preferred node affinity a node has than the best has.
+func (r *Rules) Regret(node int) int {
+	if r.likes.weights == nil {
+		return 0
+	}
+	return r.likes.best - r.likes.weights[node]
+}
+
+// Company returns what a node scores on preferred pod affinity and anti-affinity, for a pod now on from.
+func (r *Rules) Company(from, node int) (score int) {
+	for i := range r.Preferred {
+		score += r.Preferred[i].Weight * r.Preferred[i].Others(from, node)
+	}
+	return score
+}
+
+// Attracted reports whether Company can be above zero.
+func (r *Rules) Attracted() bool {
+	return slices.ContainsFunc(r.Preferred, func(t Term) bool { return t.Weight > 0 })
+}

@@ -1,0 +1,112 @@
+package board
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/utils/ptr"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+)
+
+// Spread is one of a pod's topology spread constraints, counted as the scheduler counts it.
+type Spread struct {
+	*Tally
+	Key     string
+	MaxSkew int
+	Hard    bool
+	// Counted is true if the pod is among those that the constraint counts.
+	Counted bool
+	// tooFew is true if there are fewer domains than minDomains, so that the lowest count is taken as 0.
+	tooFew bool
+	// byTaints is true if taints decide which nodes count. Those that a plan adds are not followed.
+	byTaints bool
+}
+
+// Floor returns the count that skew is measured from.
+func (s *Spread) Floor() int {
+	if s.tooFew {
+		return 0
+	}
+	return s.Least()
+}
+
+// Skew returns how far the fullest domain is above the floor.
+func (s *Spread) Skew() int { return s.Most() - s.Floor() }
+
+// SkewAfter returns the skew if the pod moved between two nodes.
+func (s *Spread) SkewAfter(from, to int) int {
+	if !s.Counted {
+		return s.Skew()
+	}
+	least, most := s.RangeAfter(from, to)
+	if s.tooFew {
+		return most
+	}
+	return most - least
+}
+
+// forbids reports whether the scheduler's filter is sure to reject the move.
+func (s *Spread) forbids(from, to int) bool {
+	if !s.Hard || s.byTaints || !s.Counted {
+		return false
+	}
+	count, floor := s.At(to), s.Floor()
+	if s.Together(from, to) {
+		count--
+	}
+	if s.Domain(from) != Nowhere {
+		floor = min(floor, s.At(from)-1)
+	}
+	return count+1-floor > s.MaxSkew
+}
+
+func (b *Board) spreadsOf(pod *cluster.Pod) (spreads []Spread) {
+	for _, c := range pod.Spec.TopologySpreadConstraints {
+		selector, err := metav1.LabelSelectorAsSelector(c.LabelSelector)
+		if err != nil {
+			continue // The filters refuse the pod.
+		}
+		for _, key := range c.MatchLabelKeys {
+			if value, ok := pod.Labels[key]; ok {
+				same, _ := labels.SelectorFromValidatedSet(labels.Set{key: value}).Requirements()
+				selector = selector.Add(same...)
+			}
+		}
+		if _, selects := selector.Requirements(); !selects || selector.Empty() {
+			continue // The scheduler counts no pod for either.
+		}
+		key := tallyKey{topology: b.domainsOf(pod, c), selection: pod.Namespace + " " + selector.String()}
+		tally := b.tally(key, b.matching(selector, func(other *cluster.Pod) bool { return other.Namespace == pod.Namespace }))
+		spreads = append(spreads, Spread{
+			Tally: tally, Key: c.TopologyKey, MaxSkew: int(c.MaxSkew), Hard: c.WhenUnsatisfiable != corev1.ScheduleAnyway,
+			Counted: selector.Matches(*pod.LabelSet), tooFew: len(tally.Samples) < int(ptr.Deref(c.MinDomains, 1)),
+			byTaints: ptr.Deref(c.NodeTaintsPolicy, "") == corev1.NodeInclusionPolicyHonor,
+		})
+	}
+	return spreads
+}
+
+// domainsOf leaves out the nodes that a constraint's policies do, and those that lack the key of any
+// of the pod's constraints that are as hard as this one.
+func (b *Board) domainsOf(pod *cluster.Pod, c corev1.TopologySpreadConstraint) *Topology {
+	var keys []string
+	for _, other := range pod.Spec.TopologySpreadConstraints {
+		if other.WhenUnsatisfiable == c.WhenUnsatisfiable {
+			keys = append(keys, other.TopologyKey)
+		}
+	}
+	byAffinity := ptr.Deref(c.NodeAffinityPolicy, "") != corev1.NodeInclusionPolicyIgnore
+	byTaints := ptr.Deref(c.NodeTaintsPolicy, "") == corev1.NodeInclusionPolicyHonor
+	affinity := nodeaffinity.GetRequiredNodeAffinity(pod.Pod)
+	key := topologyKey{c.TopologyKey, fmt.Sprint(keys, byAffinity, byTaints, pod.Placement.Value())}
+	return b.topology(key, func(node *corev1.Node) bool {
+		matches, _ := affinity.Match(node)
+		return (matches || !byAffinity) && (!byTaints || len(Untolerated(pod, node, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute)) == 0) &&
+			!slices.ContainsFunc(keys, func(key string) bool { return !labels.Set(node.Labels).Has(key) })
+	})
+}

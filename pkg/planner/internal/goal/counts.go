@@ -1,0 +1,136 @@
+package goal
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+	"github.com/kube-rebalancer/rebalancer/pkg/protection"
+)
+
+// noTarget is the target of a node that the goal leaves alone.
+const noTarget = -1
+
+// counts brings the number of in-scope pods on each node to its target. A node's fill is its count
+// over its target. Only a node that is over its target gives, and a pod goes only where it leaves
+// the receiver at most at its target, or no fuller than the giver. So a surplus is shared in
+// proportion, a shortage moves nothing more than it must, and no move swaps one imbalance for
+// another. Even counts are the case of a target of one everywhere.
+//
+// Each pod over a node's target costs the fill that it brings the node to.
+type counts struct {
+	*Request
+	target []int
+	// known has each node's count, as of a version of the node.
+	known []struct{ count, version int }
+}
+
+func newCounts(b *board.Board, r *Request) (Goal, error) {
+	g := &counts{Request: r, target: make([]int, len(b.Nodes)), known: make([]struct{ count, version int }, len(b.Nodes))}
+	selectors := make([]labels.Selector, len(r.Spec.NodeTargets))
+	for i, t := range r.Spec.NodeTargets {
+		selectors[i] = labels.SelectorFromValidatedSet(t.NodeSelector.Set())
+	}
+	for node, n := range b.Nodes {
+		g.known[node].version, g.target[node] = -1, 1
+		switch first := slices.IndexFunc(selectors, func(s labels.Selector) bool { return s.Matches(labels.Set(n.Labels)) }); {
+		case !r.Member[node], first < 0 && len(selectors) > 0:
+			g.target[node] = noTarget
+		case first >= 0:
+			g.target[node] = int(r.Spec.NodeTargets[first].TargetPodsPerNode)
+		}
+		if g.target[node] > 0 && !b.Usable(node) {
+			g.target[node] = noTarget // A node that is out of service gives only for a target of 0.
+		}
+	}
+	return g, nil
+}
+
+func (g *counts) count(b *board.Board, node int) int {
+	known := &g.known[node]
+	if known.version != b.Version(node) {
+		known.count, known.version = 0, b.Version(node)
+		for _, pod := range b.Residents(node) {
+			if g.Guard.InScope(pod) {
+				known.count++
+			}
+		}
+	}
+	return known.count
+}
+
+// forbidden is the fill of a node that is to have no pod: more than that of any other.
+const forbidden = 1e6
+
+// fill returns a node's count, changed by delta, over its target.
+func (g *counts) fill(b *board.Board, node, delta int) float64 {
+	if g.target[node] <= 0 {
+		return forbidden
+	}
+	return float64(g.count(b, node)+delta) / float64(g.target[node])
+}
+
+// last returns the cost of a node's last pod, once its count is changed by delta.
+func (g *counts) last(b *board.Board, node, delta int) float64 {
+	if node == board.Nowhere || g.target[node] == noTarget || g.count(b, node)+delta <= g.target[node] {
+		return 0
+	}
+	return g.fill(b, node, delta)
+}
+
+// ceiling returns the highest fill that a pod from this node may bring another to.
+func (g *counts) ceiling(b *board.Board, from int) float64 { return max(1, g.fill(b, from, -1)) }
+
+// emptiest returns the lowest fill that a pool can offer one more pod.
+func (g *counts) emptiest(b *board.Board, pool *board.Pool) float64 {
+	lowest := forbidden
+	for _, node := range pool.Nodes {
+		lowest = min(lowest, g.fill(b, node, 1))
+	}
+	return lowest
+}
+
+func (g *counts) Violations(b *board.Board) (violations []Violation) {
+	emptiest := map[*board.Pool]float64{}
+	for node := range b.Nodes {
+		wanted := func(pod *cluster.Pod) bool {
+			pool := g.Pool(b, pod)
+			if _, known := emptiest[pool]; !known {
+				emptiest[pool] = g.emptiest(b, pool)
+			}
+			return emptiest[pool] <= g.ceiling(b, node) && !b.Away(pod) && g.Guard.InScope(pod)
+		}
+		if g.last(b, node, 0) > 0 && slices.ContainsFunc(b.Residents(node), wanted) {
+			violations = append(violations, Violation{
+				Node: node, Pods: func() []*cluster.Pod { return b.Staying(node) },
+				Cost: func() float64 { return g.last(b, node, 0) },
+			})
+		}
+	}
+	return violations
+}
+
+var evenEnough = protection.Refuse(v1alpha1.ReasonNoBenefit, "no node that it could use is short of pods compared with its own")
+
+func (g *counts) Price(b *board.Board, pod *cluster.Pod) Price {
+	from := b.At(pod)
+	if !g.Guard.InScope(pod) || from == board.Nowhere {
+		return Price{Stay: evenEnough, Change: func(int) float64 { return 0 }}
+	}
+	relief, ceiling := g.last(b, from, 0), g.ceiling(b, from)
+	p := Price{Unfit: "have their share of pods", Change: func(to int) float64 { return g.last(b, to, 1) - relief }}
+	p.Order = func(to int) float64 {
+		if fill := g.fill(b, to, 1); fill <= ceiling && fill != forbidden {
+			return fill
+		}
+		return Never
+	}
+	wanted := func(node int) bool { return p.Order(node) != Never }
+	if relief == 0 || g.target[from] != 0 && !slices.ContainsFunc(g.Pool(b, pod).Nodes, wanted) {
+		p.Stay = evenEnough
+	}
+	return p
+}

@@ -1,0 +1,53 @@
+package goal
+
+import (
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+)
+
+// evacuation moves what it can off the nodes that are being taken away. Its cost is the pods on them.
+type evacuation struct {
+	selection
+	threatened []bool
+}
+
+func newEvacuation(b *board.Board, r *Request) (Goal, error) {
+	s, err := newSelection(b, r)
+	if err != nil {
+		return nil, err
+	}
+	g := &evacuation{s, make([]bool, len(b.Nodes))}
+	for node, n := range b.Nodes {
+		g.threatened[node] = s.from[node] && cluster.Threatened(n.Node, r.Spec.Drain.Evacuate)
+	}
+	return g, nil
+}
+
+func (g *evacuation) Violations(b *board.Board) (violations []Violation) {
+	for node, threatened := range g.threatened {
+		if threatened && len(b.Tenants(node)) > 0 {
+			violations = append(violations, Violation{
+				Node: node, Pods: func() []*cluster.Pod { return b.Tenants(node) },
+				Cost: func() float64 { return float64(len(b.Tenants(node))) },
+			})
+		}
+	}
+	return violations
+}
+
+func (g *evacuation) Price(b *board.Board, pod *cluster.Pod) Price {
+	from := b.At(pod)
+	p := Price{Unfit: "are not where the drain sends pods", Overrides: true, Empties: from != board.Nowhere && g.threatened[from]}
+	relief := one(p.Empties)
+	if !p.Empties {
+		p.Stay = notDrained
+	}
+	p.Change = func(to int) float64 { return one(g.threatened[to]) - relief }
+	p.Order = func(to int) float64 {
+		if g.threatened[to] || !g.to[to] {
+			return Never
+		}
+		return 0
+	}
+	return p
+}

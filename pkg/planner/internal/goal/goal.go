@@ -1,0 +1,127 @@
+// Package goal says what each kind of request is for. A goal lists its violations and prices a move.
+// It searches nothing: package solver does that for all of them.
+package goal
+
+import (
+	"math"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+	"github.com/kube-rebalancer/rebalancer/pkg/protection"
+)
+
+// Goal judges a board as it stands, and never changes it.
+type Goal interface {
+	// Violations lists what is not as the goal wants it, the most urgent first.
+	Violations(*board.Board) []Violation
+	// Price says what moving a pod, which may be any pod, would do. It holds until the board changes.
+	Price(*board.Board, *cluster.Pod) Price
+}
+
+type spec = v1alpha1.RebalanceRequestSpec
+
+// kinds has every goal, from the highest rank down. A request has the first that it asks for.
+var kinds = []struct {
+	asked func(*spec) bool
+	build func(*board.Board, *Request) (Goal, error)
+}{
+	{(*spec).Evacuates, newEvacuation},
+	{func(s *spec) bool { return s.Drain != nil && len(s.Drain.Below) == 0 }, newDrain},
+	{func(s *spec) bool { return s.Load != nil }, newLoad},
+	{func(s *spec) bool { return s.Drain != nil }, newPacking},
+	{func(s *spec) bool { return s.Goal() == v1alpha1.GoalPodCounts }, newCounts},
+}
+
+// Violation is a node, a workload or a pod that is not as the goal wants it. Its functions read the
+// board as it stands when they are called. Unless Excess or Drain is set, the pods are moved one at a
+// time, for as long as that lowers the cost.
+type Violation struct {
+	// Node is the node at fault, or board.Nowhere if it is a workload or a pod.
+	Node int
+	// Pods are those whose moves could mend it. The list is made anew for each call.
+	Pods func() []*cluster.Pod
+	// Cost says how bad it is, and is 0 once it is mended.
+	Cost func() float64
+	// Excess is set if what counts is the amounts that leave Node. It returns the amounts that the
+	// given pods should take away.
+	Excess func([]*cluster.Pod) []int64
+	// Drain is set if it is mended only by emptying Node.
+	Drain *Drain
+}
+
+// Drain is the terms on which a node is emptied.
+type Drain struct {
+	// Underway is true if the node is tainted already.
+	Underway bool
+	// Discouraged is true if the node gets a soft taint while it waits for its turn.
+	Discouraged bool
+	// Floor and Buffer return why the cluster cannot do without the node, which is closed when they are called.
+	Floor  func() *protection.Refusal
+	Buffer func(tenants []*cluster.Pod) *protection.Refusal
+	// Wait is why the drain may not start yet.
+	Wait *protection.Refusal
+	// RoomIsComing is true if a node that would take pods has only to be Ready for longer.
+	RoomIsComing bool
+}
+
+// Never is the order of a node that a goal does not accept.
+var Never = math.Inf(1)
+
+// Epsilon is the largest change in cost that is only rounding.
+const Epsilon = 1e-9
+
+// Price is what a goal makes of moving one pod.
+type Price struct {
+	// Change returns what the move to a node adds to the goal's cost. Other goals go by this alone.
+	Change func(to int) float64
+	// Stay is why taking the pod off its node cannot lower the cost.
+	Stay *protection.Refusal
+	// Wait is why a move that is planned may not start yet.
+	Wait *protection.Refusal
+	// Order ranks the targets of the goal's own moves, the lowest first, or is Never. Among equals the
+	// pod's preferences decide. Without it, targets are ranked by Change.
+	Order func(to int) float64
+	// Unfit completes "3 node(s) ..." for those that Order rules out.
+	Unfit string
+	// Limit is set if Order rules nodes out by their load alone. It returns the most that a node may hold.
+	Limit func(node int) []int64
+	// Tight prefers the fullest target to the emptiest.
+	Tight bool
+	// Overrides is true if the move is worth a loss of spread.
+	Overrides bool
+	// Empties is true if all the pods on its node are to leave.
+	Empties bool
+}
+
+// Rank returns the order of a target for a move that must lower the cost.
+func (p *Price) Rank(to int) float64 {
+	if p.Order != nil {
+		return p.Order(to)
+	}
+	if change := p.Change(to); change < -Epsilon {
+		return change
+	}
+	return Never
+}
+
+// Tolerates reports whether a move that only clears the way for another may end on a node.
+func (p *Price) Tolerates(to int) bool {
+	return p.Change(to) <= Epsilon && (p.Order == nil || p.Order(to) != Never)
+}
+
+func one(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// byHand is the goal of a move that somebody wrote: any other node will do, and there is nothing to plan.
+type byHand struct{}
+
+func (byHand) Violations(*board.Board) []Violation { return nil }
+
+func (byHand) Price(*board.Board, *cluster.Pod) Price {
+	return Price{Change: func(int) float64 { return -1 }, Overrides: true}
+}

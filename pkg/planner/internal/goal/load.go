@@ -1,0 +1,104 @@
+package goal
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+	"github.com/kube-rebalancer/rebalancer/pkg/protection"
+)
+
+// loadGoal brings nodes to or under the line. Its cost is what stands above the line, in nodes.
+type loadGoal struct {
+	*Request
+	lines *Lines
+	low   shares
+}
+
+func newLoad(b *board.Board, r *Request) (Goal, error) {
+	g := &loadGoal{Request: r, lines: NewLines(b, r)}
+	if len(r.Spec.Load.Low) > 0 {
+		g.low = sharesOf(b, r.Spec.Load.Low)
+	}
+	return g, nil
+}
+
+func (g *loadGoal) Violations(b *board.Board) (violations []Violation) {
+	g.lines.redraw(b)
+	for node := range b.Nodes {
+		if g.cost(b, node, nil, 0) > 0 {
+			violations = append(violations, Violation{
+				Node: node, Pods: func() []*cluster.Pod { return b.Staying(node) },
+				Cost:   func() float64 { return g.cost(b, node, nil, 0) },
+				Excess: func(pods []*cluster.Pod) []int64 { return g.excess(b, node, pods) },
+			})
+		}
+	}
+	slices.SortStableFunc(violations, func(x, y Violation) int { return cmp.Compare(b.LoadWith(y.Node, nil), b.LoadWith(x.Node, nil)) })
+	return violations
+}
+
+// cost returns a node's excess once sign times a row is added.
+func (g *loadGoal) cost(b *board.Board, node int, row []int64, sign int64) float64 {
+	settled, allocatable := b.Settled(node), b.Allocatable(node)
+	if !g.Member[node] || sign <= 0 && g.lines.floor.holds(settled, nil, allocatable) {
+		return 0
+	}
+	return g.lines.at(b, node).excess(settled, row, sign, allocatable)
+}
+
+// excess measures from the lowest line of the pods.
+func (g *loadGoal) excess(b *board.Board, node int, pods []*cluster.Pod) []int64 {
+	var lowest line
+	for _, pod := range pods {
+		lowest = lowest.lower(g.lines.of(b, pod))
+	}
+	excess := make([]int64, len(b.Resources))
+	for r, used := range b.Settled(node) {
+		excess[r] = lowest.over(r, used, b.Allocatable(node)[r])
+	}
+	return excess
+}
+
+var noRelief = protection.Refuse(v1alpha1.ReasonNoBenefit, "its node is not over the line on any resource that it requests")
+
+func (g *loadGoal) Price(b *board.Board, pod *cluster.Pod) Price {
+	from, asks, own := b.At(pod), b.Asks(pod), g.lines.of(b, pod)
+	var relief float64
+	p := Price{Unfit: "would be over the line", Stay: noRelief}
+	if from != board.Nowhere && g.Member[from] {
+		has, settled, allocatable := b.Has(pod), b.Settled(from), b.Allocatable(from)
+		relief = g.cost(b, from, nil, 0) - g.cost(b, from, has, -1)
+		if relief > 0 && own.excess(settled, has, -1, allocatable) < own.excess(settled, nil, 0, allocatable) {
+			p.Stay = nil
+		}
+	}
+	p.Change = func(to int) float64 {
+		if !g.Member[to] {
+			return -relief
+		}
+		return own.lower(g.lines.at(b, to)).excess(b.Settled(to), asks, 1, b.Allocatable(to)) - g.cost(b, to, nil, 0) - relief
+	}
+	// The target must end under the pod's line, and under that of the pods which are there.
+	p.Order = func(to int) float64 {
+		taken, allocatable := b.Taken(to), b.Allocatable(to)
+		if g.low != nil && !g.low.exceed(taken, allocatable) || !g.lines.floor.holds(taken, asks, allocatable) &&
+			(!g.lines.relative || !own.holds(taken, asks, allocatable) || !g.lines.at(b, to).holds(taken, asks, allocatable)) {
+			return Never
+		}
+		return 0
+	}
+	p.Limit = func(node int) []int64 {
+		limit, lowest := slices.Clone(b.Allocatable(node)), own.lower(g.lines.at(b, node))
+		for r, allocatable := range limit {
+			limit[r] -= lowest.over(r, allocatable, allocatable)
+		}
+		return limit
+	}
+	if g.low != nil {
+		p.Unfit += " or are not under the low line"
+	}
+	return p
+}

@@ -1,0 +1,145 @@
+package goal
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+	"github.com/kube-rebalancer/rebalancer/pkg/profile"
+	"github.com/kube-rebalancer/rebalancer/pkg/protection"
+)
+
+// Request is a RebalanceRequest, made ready for one board.
+type Request struct {
+	Goal
+	// Rank is 0 for the highest goal.
+	Rank int
+	// Spec has its defaults.
+	Spec  *v1alpha1.RebalanceRequestSpec
+	Run   v1alpha1.RunReference
+	Guard *protection.Guard
+	// Member is true for the nodes that may give and take pods.
+	Member []bool
+}
+
+// NewRequest prepares a run of a request. A spec with no run stands for a move written by hand.
+func NewRequest(b *board.Board, profiles profile.Profiles, spec *spec, run *v1alpha1.RunReference) (r *Request, err error) {
+	r = &Request{Goal: byHand{}, Spec: spec.WithDefaults()}
+	if run != nil {
+		r.Run = *run
+	}
+	if r.Guard, err = protection.NewGuard(b.Snapshot, profiles, r.Spec, r.Run, b.Now); err != nil {
+		return nil, err
+	}
+	if r.Member, err = matching(b, r.Spec.NodeSelector); err != nil {
+		return nil, fmt.Errorf("spec.nodeSelector: %w", err)
+	}
+	for node, n := range b.Nodes {
+		r.Member[node] = r.Member[node] && !board.Serverless(n)
+	}
+	for rank, kind := range kinds {
+		if run != nil && kind.asked(r.Spec) {
+			r.Rank = rank
+			r.Goal, err = kind.build(b, r)
+			break
+		}
+	}
+	return r, err
+}
+
+// Resources returns those that a spec has a threshold for.
+func Resources(spec *spec) (names []corev1.ResourceName) {
+	var all []v1alpha1.Thresholds
+	if spec.Load != nil {
+		all = append(all, spec.Load.High, spec.Load.Low)
+	}
+	if spec.Drain != nil {
+		all = append(all, spec.Drain.Below)
+	}
+	for _, thresholds := range all {
+		for name := range thresholds {
+			names = append(names, corev1.ResourceName(name))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// ByHand reports whether the request stands for a move written by hand.
+func (r *Request) ByHand() bool { return r.Goal == byHand{} }
+
+// Allows reports whether the request gives a consent.
+func (r *Request) Allows(consent v1alpha1.Reason) bool {
+	return slices.Contains(r.Spec.Protection.Allow, consent)
+}
+
+// Pool returns the nodes that a pod could use under this request.
+func (r *Request) Pool(b *board.Board, pod *cluster.Pod) *board.Pool {
+	return b.Pool(pod, r.Allows(v1alpha1.ReasonArchitecture))
+}
+
+// Open reports whether the request may send pods to a node.
+func (r *Request) Open(b *board.Board, node int) bool { return r.Member[node] && b.Usable(node) }
+
+// TakesHelpers reports whether the request's goal has the field maxHelperMoves.
+func (r *Request) TakesHelpers() bool { return r.helperMoves() != nil }
+
+// HelperMoves returns how many moves in a command may only clear the way.
+func (r *Request) HelperMoves() int { return int(ptr.Deref(r.helperMoves(), 0)) }
+
+func (r *Request) helperMoves() *int32 {
+	switch s := r.Spec; {
+	case s.Load != nil:
+		return &s.Load.MaxHelperMoves
+	case s.Drain != nil:
+		return &s.Drain.MaxHelperMoves
+	}
+	return nil
+}
+
+// Buffer returns the free share of the request's schedulable nodes.
+func (r *Request) Buffer(b *board.Board) v1alpha1.Buffer {
+	sum := b.SumOf(b.Everything.Nodes, func(node int) bool { return r.Member[node] })
+	return sum.Buffer()
+}
+
+func matching(b *board.Board, selector *v1alpha1.Selector) ([]bool, error) {
+	compiled, err := selector.Compile()
+	if err != nil {
+		return nil, err
+	}
+	matches := make([]bool, len(b.Nodes))
+	for i, node := range b.Nodes {
+		matches[i] = compiled.Matches(labels.Set(node.Labels))
+	}
+	return matches, nil
+}
+
+// shares is a fraction of allocatable for each of a board's resources, or Never for one without.
+type shares []float64
+
+func sharesOf(b *board.Board, thresholds v1alpha1.Thresholds) shares {
+	s := slices.Repeat(shares{Never}, len(b.Resources))
+	for r, name := range b.Resources {
+		if percent, ok := thresholds[string(name)]; ok {
+			s[r] = float64(percent) / 100
+		}
+	}
+	return s
+}
+
+// exceed reports whether every share is above what is used of it. A resource that the node lacks is passed over.
+func (s shares) exceed(used, allocatable []int64) bool {
+	for r, share := range s {
+		if allocatable[r] > 0 && float64(used[r]) >= share*float64(allocatable[r])*(1-1e-12) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,155 @@
+package solver
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
+)
+
+// Redrafting ends when its work is used up, or after so many tries in a row that bring nothing.
+// Counting work rather than time, and seeding chance, keeps the plan the same on every machine.
+const redraftWork, patience, patiencePerMove = 30_000_000, 200, 10
+
+// tripWork is about what it costs to price and move one pod, besides looking at nodes.
+const tripWork = 300
+
+// shorten looks for a better plan than the one that has been made since start. It drafts by arithmetic
+// alone, and then makes the draft's moves again with every check. The first plan stands unless that beats it.
+func (s *Solver) shorten(start board.Mark, eligible filter, troubled []int) {
+	first, firstMerit, done := slices.Clone(s.moves), s.merit(), s.Board.Mark()
+	s.style.rough = true
+	s.prune(0)
+	if len(troubled) > 0 {
+		s.redraft(eligible, troubled)
+	}
+	s.style = style{}
+	draft, promising := slices.Clone(s.moves), s.merit() < firstMerit-goal.Epsilon
+	if s.Board.Rewind(done); !promising {
+		return
+	}
+	s.Board.Rewind(start)
+	s.replay(draft)
+	if s.settle(eligible); s.merit() < firstMerit-goal.Epsilon {
+		return
+	}
+	s.Board.Rewind(start)
+	for _, move := range first {
+		s.command = move.command
+		s.make(move)
+	}
+}
+
+// merit is lower for a better plan. Each eviction is charged what it should at least remove.
+func (s *Solver) merit() float64 {
+	merit := worthwhile * float64(len(s.moves))
+	for _, v := range s.Request.Violations(s.Board) {
+		merit += v.Cost()
+	}
+	s.work += len(s.Board.Nodes)
+	return merit
+}
+
+// prune withdraws each move, from the given one on, that the result does not need: its pod could go back
+// at no cost. Only a goal that covers or counts makes such moves.
+func (s *Solver) prune(first int) {
+	for i := len(s.moves) - 1; i >= first; i-- {
+		move := s.moves[i]
+		s.work += tripWork
+		if s.Request.Price(s.Board, move.Pod).Change(move.From) <= goal.Epsilon && s.Board.Lacks(move.From, s.Board.Has(move.Pod)) < 0 {
+			s.withdraw(i)
+		}
+	}
+}
+
+// replay makes those of the moves that pass every check, in any order that lets them.
+func (s *Solver) replay(moves []Move) {
+	s.Request.Violations(s.Board) // A line that follows the mean is drawn anew.
+	for before := -1; before < len(s.moves); {
+		before = len(s.moves)
+		moves = slices.DeleteFunc(moves, func(move Move) bool {
+			t := s.trip(move.Pod, nil)
+			if !s.Steered(move.Pod) {
+				return s.place(move.Pod) // It goes where its scheduler would send it now.
+			}
+			if len(t.companions) > 0 || t.check(move.To) != nil {
+				return false
+			}
+			s.command++
+			t.take(move.To)
+			return true
+		})
+	}
+}
+
+// redraft is for clusters too tight for the first plan to be known as the best. Again and again it takes
+// back the moves of a few nodes and relieves them in another way, and keeps what is no worse.
+func (s *Solver) redraft(eligible filter, troubled []int) {
+	chance, merit, budget := rand.New(rand.NewPCG(1, 1)), s.merit(), s.work+redraftWork
+	for vain := 0; vain < patience+patiencePerMove*len(s.moves) && s.work < budget; vain++ {
+		mark, nodes := s.Board.Mark(), []int{troubled[chance.IntN(len(troubled))]}
+		for range min(len(s.moves), chance.IntN(4)) {
+			nodes = append(nodes, s.moves[chance.IntN(len(s.moves))].From)
+		}
+		nodes = s.reopen(nodes)
+		kept := len(s.moves)
+		s.style.chance, s.style.tight = chance, chance.IntN(4) > 0
+		s.relieveAgain(slices.DeleteFunc(eligible(s.Request.Violations(s.Board)), func(v goal.Violation) bool {
+			return !slices.Contains(nodes, v.Node) && chance.IntN(len(troubled)) > 0
+		}))
+		s.prune(kept)
+		switch after := s.merit(); {
+		case after < merit-goal.Epsilon:
+			merit, vain = after, 0
+		case after > merit+goal.Epsilon:
+			s.Board.Rewind(mark)
+		}
+	}
+}
+
+// reopen withdraws the moves off some nodes, and those that took the room which they freed. It returns
+// the nodes that got a pod back.
+func (s *Solver) reopen(nodes []int) []int {
+	for i := len(s.moves) - 1; i >= 0; i-- {
+		if move := s.moves[i]; slices.Contains(nodes, move.To) && !slices.Contains(nodes, move.From) {
+			nodes, i = append(nodes, move.From), len(s.moves)
+		}
+	}
+	for i := len(s.moves) - 1; i >= 0; i-- {
+		if slices.Contains(nodes, s.moves[i].From) {
+			s.withdraw(i)
+		}
+	}
+	return nodes
+}
+
+func (s *Solver) relieveAgain(violations []goal.Violation) {
+	chance := s.style.chance
+	for _, v := range violations {
+		s.work += tripWork * len(s.Board.Residents(v.Node))
+	}
+	// A node may best shed more than it must, so as to take a pod of another shape.
+	if chance.IntN(4) == 0 {
+		for _, v := range violations {
+			if pods := s.movable(v.Pods()); len(pods) > 0 {
+				s.place(pods[chance.IntN(len(pods))])
+			}
+		}
+	}
+	s.coverAll(violations)
+	s.style.chance = nil
+	clear(s.roomless)
+	s.coverAll(violations)
+}
+
+// sample returns all of the pods or, when redrafting, often only some.
+func (s *Solver) sample(pods []*cluster.Pod) []*cluster.Pod {
+	chance := s.style.chance
+	if chance == nil || chance.IntN(3) == 0 {
+		return pods
+	}
+	skipped := chance.Float64() / 2
+	return slices.DeleteFunc(pods, func(*cluster.Pod) bool { return chance.Float64() < skipped })
+}

@@ -1,0 +1,275 @@
+// Package solver finds the moves that mend a goal's violations. Covering, joint placement, chains and
+// pruning are written once here, and know no goal by name. trip.go has the one definition of a good target.
+package solver
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/kubernetes/pkg/apis/core/v1/helper/qos"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
+	"github.com/kube-rebalancer/rebalancer/pkg/protection"
+)
+
+// Problem is one request on a board, among the others that are in force.
+type Problem struct {
+	Board   *board.Board
+	Request *goal.Request
+	Rivals  []*goal.Request
+	// Steered reports whether a pod's replacement can be brought to a node of our choice.
+	Steered func(*cluster.Pod) bool
+	// Made are the run's moves so far, which count towards its limits.
+	Made []*v1alpha1.PodMove
+}
+
+// Solver makes moves on a Problem's board.
+type Solver struct {
+	Problem
+	// Lookahead is the number of moves after which solving may stop.
+	Lookahead int
+	// Verdicts has one for each node that a drain selects, in the order they would be drained.
+	Verdicts []*Verdict
+
+	verdicts map[int]*Verdict // by node
+	moves    []Move           // replaced or appended to, never changed
+	command  int              // the number of the command being made
+	limits   limits
+
+	refusals map[*cluster.Pod]*protection.Refusal
+	// roomless remembers the shapes of pod that no node has room for, until some room is freed.
+	roomless map[shape]*protection.Refusal
+	// reserved nodes are being cleared for a pod, and take no other.
+	reserved []int
+	style    style
+	scratch  []candidate
+
+	// work measures the time spent, in nodes looked at, in a way that does not depend on the machine.
+	work int
+	// spare is the backtracking that joint placement may still do, and chainWork what chains have cost.
+	spare, chainWork int
+}
+
+// Move is one planned move, by node index.
+type Move struct {
+	Pod      *cluster.Pod
+	From, To int
+	// For is set if the move only clears the way for this pod.
+	For *cluster.Pod
+	// Loss says what spread the move gives up, if any.
+	Loss    string
+	command int
+}
+
+// Command is moves that are only worth making together: one move, a chain, or a node's drain. They
+// are in order, and each passes every check with only the earlier ones made.
+type Command struct {
+	Moves []Move
+	// After lists the earlier commands that free room on one of its targets.
+	After []int
+}
+
+// New returns a Solver that has made no move.
+func New(p Problem) *Solver {
+	return &Solver{
+		Problem: p, Lookahead: math.MaxInt, limits: newLimits(p), spare: spareSteps, verdicts: map[int]*Verdict{},
+		refusals: map[*cluster.Pod]*protection.Refusal{}, roomless: map[shape]*protection.Refusal{},
+	}
+}
+
+// Solve makes the moves.
+func (s *Solver) Solve() {
+	start, violations := s.Board.Mark(), s.Request.Violations(s.Board)
+	switch {
+	case len(violations) == 0:
+	case violations[0].Drain != nil:
+		s.drainAll(violations)
+	default:
+		eligible := firstOverloaded(violations)
+		troubled := s.settle(eligible)
+		if len(s.moves) > 0 && !s.Stopped() {
+			s.shorten(start, eligible, troubled)
+		}
+		for !s.Stopped() && s.unblock(eligible(s.Request.Violations(s.Board)), s.Request.HelperMoves()) > 0 {
+			s.settle(eligible)
+		}
+	}
+}
+
+// filter picks the violations that a plan may work on.
+type filter func([]goal.Violation) []goal.Violation
+
+// firstOverloaded keeps a node from shedding load unless it was overloaded before the plan. A line that
+// follows the mean shifts a little as pods move between pools.
+func firstOverloaded(first []goal.Violation) filter {
+	nodes := amongNodes(first)
+	return func(later []goal.Violation) []goal.Violation {
+		return slices.DeleteFunc(later, func(v goal.Violation) bool { return v.Excess != nil && !nodes[v.Node] })
+	}
+}
+
+func amongNodes(violations []goal.Violation) map[int]bool {
+	nodes := map[int]bool{}
+	for _, v := range violations {
+		nodes[v.Node] = true
+	}
+	return nodes
+}
+
+// settle goes round until nothing moves, since one move can make room for another or lift a rule. It
+// returns the nodes that could not shed the pods first chosen.
+func (s *Solver) settle(eligible filter) (troubled []int) {
+	for before := -1; before < len(s.moves) && !s.Stopped(); {
+		before = len(s.moves)
+		clear(s.roomless)
+		violations := eligible(s.Request.Violations(s.Board))
+		if len(violations) > 0 && violations[0].Excess != nil {
+			troubled = append(troubled, s.coverAll(violations)...)
+		} else {
+			s.stepAll(violations)
+		}
+	}
+	return troubled
+}
+
+// Restart takes back all that Solve has done since a mark.
+func (s *Solver) Restart(to board.Mark) {
+	s.Board.Rewind(to)
+	s.Verdicts = nil
+	clear(s.verdicts)
+}
+
+// Stopped reports whether solving has ended, or should, short of the goal.
+func (s *Solver) Stopped() bool { return len(s.moves) >= s.Lookahead || s.Board.Sim.Err() != nil }
+
+// Moves returns the moves made, in an order in which they can be carried out.
+func (s *Solver) Moves() []Move { return s.moves }
+
+// Commands returns the moves made, grouped.
+func (s *Solver) Commands() (commands []Command) {
+	vacatedBy := map[int][]int{}
+	for i, move := range s.moves {
+		if i == 0 || move.command != s.moves[i-1].command {
+			commands = append(commands, Command{})
+		}
+		number := len(commands) - 1
+		c := &commands[number]
+		c.Moves = append(c.Moves, move)
+		for _, earlier := range vacatedBy[move.To] {
+			if earlier != number && !slices.Contains(c.After, earlier) {
+				c.After = append(c.After, earlier)
+			}
+		}
+		vacatedBy[move.From] = append(vacatedBy[move.From], number)
+	}
+	return commands
+}
+
+// make plans a move as part of the present command.
+func (s *Solver) make(move Move) {
+	move.From, move.command = s.Board.At(move.Pod), s.command
+	s.Board.Move(move.Pod, move.To)
+	s.record(append(s.moves, move), move.Pod, 1)
+}
+
+// withdraw takes one move out of the plan, wherever it is. Those after it may have counted on it.
+func (s *Solver) withdraw(i int) {
+	move := s.moves[i]
+	s.Board.Move(move.Pod, move.From)
+	s.record(slices.Concat(s.moves[:i], s.moves[i+1:]), move.Pod, -1)
+	clear(s.roomless)
+}
+
+func (s *Solver) record(moves []Move, pod *cluster.Pod, sign int32) {
+	before := s.moves
+	s.moves = moves
+	s.limits.count(pod.Namespace, pod.Spec.NodeName, sign)
+	s.Board.OnRewind(func() {
+		s.moves = before
+		s.limits.count(pod.Namespace, pod.Spec.NodeName, -sign)
+		clear(s.roomless)
+	})
+}
+
+// Protected returns why a pod may not move at all, or nil.
+func (s *Solver) Protected(pod *cluster.Pod) *protection.Refusal {
+	refusal, known := s.refusals[pod]
+	if !known {
+		refusal = s.Request.Guard.Check(pod)
+		s.refusals[pod] = refusal
+	}
+	return refusal
+}
+
+var qosClasses = []corev1.PodQOSClass{corev1.PodQOSBestEffort, corev1.PodQOSBurstable, corev1.PodQOSGuaranteed}
+
+// movable returns those of the pods that are unprotected and have no move yet, the least missed first:
+// lowest priority, then BestEffort, Burstable, Guaranteed, then lowest deletion cost, then smallest,
+// and last those that a recent move made.
+func (s *Solver) movable(pods []*cluster.Pod) []*cluster.Pod {
+	type keyed struct {
+		pod *cluster.Pod
+		key [5]float64
+	}
+	var all []keyed
+	for _, pod := range pods {
+		if s.Board.Away(pod) || s.Protected(pod) != nil {
+			continue
+		}
+		var deletionCost, recent int
+		if text, ok := pod.Annotations[corev1.PodDeletionCost]; ok {
+			deletionCost, _ = strconv.Atoi(text) // An unreadable cost is 0, as it is for a ReplicaSet.
+		}
+		if slices.ContainsFunc(s.Board.Snapshot.MovesOf(pod.ControllerUID()), func(m *v1alpha1.PodMove) bool {
+			return m.Status.Replacement.UID == pod.UID
+		}) {
+			recent = 1
+		}
+		all = append(all, keyed{pod, [...]float64{
+			float64(corev1helpers.PodPriority(pod.Pod)), float64(slices.Index(qosClasses, qos.GetPodQOS(pod.Pod))),
+			float64(deletionCost), s.Board.Size(s.Board.Has(pod)), float64(recent),
+		}})
+	}
+	slices.SortFunc(all, func(a, b keyed) int {
+		if order := slices.Compare(a.key[:], b.key[:]); order != 0 {
+			return order
+		}
+		return board.ByName(a.pod, b.pod)
+	})
+	sorted := make([]*cluster.Pod, len(all))
+	for i := range all {
+		sorted[i] = all[i].pod
+	}
+	return sorted
+}
+
+// hardness orders pods by how few nodes they can use, then by size.
+type hardness struct {
+	nodes int
+	size  float64
+}
+
+func (s *Solver) hardness(pod *cluster.Pod) hardness {
+	return hardness{len(s.pool(pod).Nodes), s.Board.Size(s.Board.Asks(pod))}
+}
+
+// compare puts the harder first.
+func (h hardness) compare(other hardness) int {
+	return cmp.Or(cmp.Compare(h.nodes, other.nodes), cmp.Compare(other.size, h.size))
+}
+
+func (s *Solver) hardestFirst(pods []*cluster.Pod) []*cluster.Pod {
+	slices.SortStableFunc(pods, func(a, b *cluster.Pod) int { return s.hardness(a).compare(s.hardness(b)) })
+	return pods
+}
+
+func (s *Solver) pool(pod *cluster.Pod) *board.Pool {
+	return s.Request.Pool(s.Board, s.Board.Next(pod))
+}

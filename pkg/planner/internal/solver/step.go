@@ -1,0 +1,69 @@
+package solver
+
+import (
+	"cmp"
+	"container/heap"
+	"slices"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
+)
+
+// queue is a heap whose least item comes out first.
+type queue[T any] struct {
+	items   []T
+	compare func(a, b T) int
+}
+
+func (q *queue[T]) Len() int           { return len(q.items) }
+func (q *queue[T]) Less(i, j int) bool { return q.compare(q.items[i], q.items[j]) < 0 }
+func (q *queue[T]) Swap(i, j int)      { q.items[i], q.items[j] = q.items[j], q.items[i] }
+func (q *queue[T]) Push(item any)      { q.items = append(q.items, item.(T)) }
+
+func (q *queue[T]) Pop() any {
+	last := q.items[len(q.items)-1]
+	q.items = q.items[:len(q.items)-1]
+	return last
+}
+
+// task is a violation being worked on.
+type task struct {
+	goal.Violation
+	index int
+	cost  float64
+	// untried are the pods that may still be moved for it. They are listed when first needed.
+	untried []*cluster.Pod
+	listed  bool
+	// choice numbers the sets of pods that have been chosen for it.
+	choice int
+}
+
+// stepAll moves one pod at a time, always for the violation that is worst by then.
+func (s *Solver) stepAll(violations []goal.Violation) {
+	worst := &queue[*task]{compare: func(a, b *task) int { return cmp.Or(cmp.Compare(b.cost, a.cost), a.index-b.index) }}
+	for i, v := range violations {
+		heap.Push(worst, &task{Violation: v, index: i, cost: v.Cost()})
+	}
+	for worst.Len() > 0 && !s.Stopped() {
+		t := heap.Pop(worst).(*task)
+		// Moves made for others may have changed its cost, and then it takes its turn anew.
+		if cost := t.Cost(); cost == 0 || cost == t.cost && !s.step(t) {
+			continue
+		}
+		t.cost = t.Cost()
+		heap.Push(worst, t)
+	}
+}
+
+// step moves the first of a task's pods that can move.
+func (s *Solver) step(t *task) bool {
+	if !t.listed {
+		t.untried, t.listed = s.movable(t.Pods()), true
+		if len(t.untried) > 0 && s.Request.Price(s.Board, t.untried[0]).Empties {
+			s.hardestFirst(t.untried) // All are to go, so none is spared by waiting.
+		}
+	}
+	moved := slices.IndexFunc(t.untried, func(pod *cluster.Pod) bool { return !s.Board.Away(pod) && s.place(pod) })
+	t.untried = t.untried[moved+1:]
+	return moved >= 0
+}

@@ -1,0 +1,280 @@
+package solver
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
+	"github.com/kube-rebalancer/rebalancer/pkg/protection"
+	"github.com/kube-rebalancer/rebalancer/pkg/simulator"
+)
+
+// trip answers "is this a good target?" for one pod, when planning, in the last check and when
+// judging where a replacement landed. It is valid until the board changes.
+//
+// A good target is open, serves the goal, has room, does no harm, and passes the scheduler's filters.
+type trip struct {
+	*Solver
+	pod   *cluster.Pod
+	from  int
+	price goal.Price
+	// helps is the pod that this one makes way for, or nil if the move must serve the goal by itself.
+	helps *cluster.Pod
+	// overshoot is the node, if any, that may end up worse until the other half of a swap has left it.
+	overshoot int
+
+	// needs is the room that a target must have, which includes that of the companions.
+	asks, needs []int64
+	// companions share a one-node volume with the pod and have yet to leave with it. anchor is such a
+	// pod that is not leaving, or has left.
+	companions []*cluster.Pod
+	anchor     *cluster.Pod
+
+	// These are filled in once there is a node to judge.
+	rules  *board.Rules
+	pins   []board.Pin
+	rivals []rivalPrice
+	probe  *simulator.Probe
+}
+
+type rivalPrice struct {
+	name    string
+	change  func(to int) float64
+	binding bool
+}
+
+func (s *Solver) trip(pod, helps *cluster.Pod) *trip {
+	b := s.Board
+	t := &trip{Solver: s, pod: pod, from: b.At(pod), price: s.Request.Price(b, pod), helps: helps, overshoot: board.Nowhere, asks: b.Asks(pod)}
+	t.needs = t.asks
+	for _, other := range b.Sharers(pod) {
+		if !t.follows(other) || s.Protected(other) != nil {
+			t.anchor = other
+			continue
+		}
+		t.companions, t.needs = append(t.companions, other), slices.Clone(t.needs)
+		for r, amount := range b.Asks(other) {
+			t.needs[r] += amount
+		}
+	}
+	return t
+}
+
+// follows reports whether another pod is to leave the same node too.
+func (t *trip) follows(other *cluster.Pod) bool {
+	return t.price.Empties && t.Board.At(other) == t.from && !t.Board.Away(other)
+}
+
+// grounded returns why the pod stays whatever the target, protections aside, or nil.
+func (t *trip) grounded() *protection.Refusal {
+	if t.helps == nil && t.price.Stay != nil {
+		return t.price.Stay
+	}
+	if refusal := t.limits.check(t.pod); refusal != nil {
+		return refusal
+	}
+	switch {
+	case t.anchor != nil && t.Board.At(t.anchor) == t.from:
+		return protection.Refuse(v1alpha1.ReasonSharedVolume, "it shares a volume that only one node can mount with pod %s", t.anchor.Name)
+	case len(t.companions) > 0 && !t.Steered(t.pod):
+		return protection.Refuse(v1alpha1.ReasonUnsteerable, "it must land with pod %s, whose volume it shares", t.companions[0].Name)
+	case len(t.companions) > 0:
+		// None of the replacements can start until all have left.
+		if refusal := (protection.Caps{InFlight: math.MaxInt, WorkloadPercent: 100}).Check(t.Board.Snapshot, t.pod, t.companions); refusal != nil {
+			return protection.Refuse(v1alpha1.ReasonSharedVolume,
+				"it shares a one-node volume with pod %s, and their budget does not let them leave at once", t.companions[0].Name)
+		}
+	}
+	return nil
+}
+
+// open reports whether the request may send a pod to a node.
+func (t *trip) open(node int) bool {
+	return node != t.from && t.Request.Open(t.Board, node) && (len(t.reserved) == 0 || node == t.overshoot || !slices.Contains(t.reserved, node))
+}
+
+// order ranks a node as the goal does, or is Never if the pod would not serve the goal there.
+func (t *trip) order(node int) float64 {
+	switch {
+	case node == t.overshoot:
+		return 0
+	case t.helps == nil:
+		return t.price.Rank(node)
+	case t.price.Tolerates(node):
+		return 0
+	}
+	return goal.Never
+}
+
+func (t *trip) prepare() {
+	if t.rules != nil {
+		return
+	}
+	b := t.Board
+	t.rules = b.Rules(t.pod)
+	t.pins = slices.DeleteFunc(b.Pins(t.pod), func(pin board.Pin) bool {
+		return t.follows(pin.Dependant) || t.price.Empties && cluster.Departing(b.Nodes[b.At(pin.Dependant)].Node)
+	})
+	for _, rival := range t.Rivals {
+		t.rivals = append(t.rivals, rivalPrice{rival.Run.Name, rival.Price(b, t.pod).Change, rival.Rank <= t.Request.Rank})
+	}
+}
+
+// harm is what a move does that its goal and the filters do not see. The zero value is none.
+type harm struct {
+	parts    *cluster.Pod // from a pod that needs it
+	conflict *rivalPrice  // with a request that this one may not set back
+	loss     board.Loss
+	// setback is what it costs the requests of lower rank.
+	setback float64
+}
+
+func (t *trip) harm(node int) (h harm) {
+	t.prepare()
+	if t.anchor != nil && t.Board.At(t.anchor) != node {
+		h.parts = t.anchor
+	}
+	for _, pin := range t.pins {
+		if !pin.Together(t.from, node) {
+			h.parts = pin.Dependant
+		}
+	}
+	for i := range t.rivals {
+		switch change := t.rivals[i].change(node); {
+		case change <= goal.Epsilon:
+		case t.rivals[i].binding:
+			h.conflict = &t.rivals[i]
+		default:
+			h.setback += change
+		}
+	}
+	h.loss = t.rules.Loses(t.from, node)
+	return h
+}
+
+// bars reports whether the harm rules the move out.
+func (t *trip) bars(h harm) bool {
+	return h.parts != nil || h.conflict != nil || h.loss != board.Loss{} && !t.mayLoseSpread()
+}
+
+func (t *trip) mayLoseSpread() bool {
+	return t.price.Overrides && (t.helps == nil || t.price.Stay == nil) || t.Request.Allows(v1alpha1.ReasonSpread)
+}
+
+// refusal words a harm that bars the move to a node.
+func (t *trip) refusal(h harm, node int) *protection.Refusal {
+	switch name := t.Board.Nodes[node].Name; {
+	case h.parts != nil:
+		return protection.Refuse(v1alpha1.ReasonNoTarget, "on %s it would be parted from pod %s/%s, which needs it", name, h.parts.Namespace, h.parts.Name)
+	case h.conflict != nil:
+		return protection.Refuse(v1alpha1.ReasonConflict, "on %s it would work against request %s", name, h.conflict.name)
+	default:
+		return protection.Refuse(v1alpha1.ReasonSpread, "on %s it would %s", name, h.loss)
+	}
+}
+
+// objection returns, in the scheduler's words, why the pod cannot run on a node, or "".
+func (t *trip) objection(node int) string {
+	switch r := t.Board.Lacks(node, t.needs); {
+	case r == board.Pods:
+		return "Too many pods"
+	case r >= 0:
+		return "Insufficient " + string(t.Board.Resources[r])
+	}
+	return t.filters().Objection(node)
+}
+
+func (t *trip) filters() *simulator.Probe {
+	if t.probe == nil {
+		t.work += probeWork
+		t.probe = t.Board.Sim.Probe(t.pod)
+	}
+	return t.probe
+}
+
+// serves returns why the pod would be no good on a node, room and filters aside, or nil.
+func (t *trip) serves(node int) *protection.Refusal {
+	if t.order(node) == goal.Never {
+		return protection.Refuse(v1alpha1.ReasonNoTarget, "it would no longer serve the goal on %s", t.Board.Nodes[node].Name)
+	}
+	if h := t.harm(node); t.bars(h) {
+		return t.refusal(h, node)
+	}
+	return nil
+}
+
+// check returns why the pod should not be sent to a node, protections aside, or nil.
+func (t *trip) check(node int) *protection.Refusal {
+	name := t.Board.Nodes[node].Name
+	switch refusal := t.grounded(); {
+	case refusal != nil:
+		return refusal
+	case node == t.from:
+		return protection.Refuse(v1alpha1.ReasonNoBenefit, "it is on %s already", name)
+	case !t.open(node):
+		return protection.Refuse(v1alpha1.ReasonNoTarget, "%s is cordoned, not Ready, going away or not selected", name)
+	}
+	if t.Steered(t.pod) { // For other pods it is where they would land that must serve.
+		if refusal := t.serves(node); refusal != nil {
+			return refusal
+		}
+	}
+	objection := t.objection(node)
+	if objection == "" && !t.inPool(node) {
+		objection = foreign
+	}
+	if objection != "" {
+		return protection.Refuse(v1alpha1.ReasonNoTarget, "%s cannot take it: %s", name, objection)
+	}
+	if t.Steered(t.pod) {
+		return nil
+	}
+	_, refusal := t.landing(node)
+	return refusal
+}
+
+const foreign = "node(s) have another operating system or architecture"
+
+func (t *trip) inPool(node int) bool {
+	_, found := slices.BinarySearch(t.pool(t.pod).Nodes, node)
+	return found
+}
+
+// landing returns where the default scheduler will put a pod, if every node that it may pick would do.
+// A move written by hand has no goal, so only the node that it names will.
+func (t *trip) landing(named int) (int, *protection.Refusal) {
+	b := t.Board
+	unsteerable := func(why string) *protection.Refusal {
+		return protection.Refuse(v1alpha1.ReasonUnsteerable, "nothing steers it, and %s; use steering: Any with the webhook on, or set schedulerName to rebalance-scheduler", why)
+	}
+	if !b.Sim.Predicts(t.pod) {
+		return 0, unsteerable("the choice of its scheduler cannot be foreseen")
+	}
+	t.work += len(b.Nodes) * scoreWork
+	best := candidate{node: board.Nowhere}
+	for _, node := range t.filters().Landing() {
+		if !t.open(node) || !t.inPool(node) || t.serves(node) != nil || t.Request.ByHand() && node != named {
+			return 0, unsteerable(fmt.Sprintf("the default scheduler may put it on %s, which would not help", b.Nodes[node].Name))
+		}
+		if c := t.candidate(node, t.order(node)); best.node == board.Nowhere || c.compare(best) < 0 {
+			best = c
+		}
+	}
+	if best.node == board.Nowhere {
+		return 0, protection.Refuse(v1alpha1.ReasonNoTarget, "the default scheduler would find no node for it")
+	}
+	return best.node, nil
+}
+
+// take plans the move to a node that has been checked.
+func (t *trip) take(node int) {
+	move := Move{Pod: t.pod, To: node, For: t.helps}
+	if loss := t.harm(node).loss; loss != (board.Loss{}) {
+		move.Loss = loss.String()
+	}
+	t.make(move)
+}

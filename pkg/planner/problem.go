@@ -1,0 +1,71 @@
+package planner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/solver"
+)
+
+// ask sets up the input as a problem, less the open moves that ignore picks, and runs a query on it.
+func ask[T any](ctx context.Context, in Input, ignore func(*v1alpha1.PodMove) bool, query func(*solver.Solver) T) (result T, err error) {
+	ctx, release := context.WithCancel(ctx)
+	defer release()
+	if ignore == nil {
+		ignore = func(*v1alpha1.PodMove) bool { return false }
+	}
+	problem, err := in.problem(ctx, ignore)
+	if err != nil {
+		return result, err
+	}
+	if answer := query(solver.New(problem)); problem.Board.Sim.Err() == nil {
+		return answer, nil
+	}
+	return result, problem.Board.Sim.Err()
+}
+
+func (in Input) problem(ctx context.Context, ignore func(*v1alpha1.PodMove) bool) (p solver.Problem, err error) {
+	spec := &v1alpha1.RebalanceRequestSpec{PodScope: v1alpha1.ScopeAll, MinPodAgeSeconds: new(int32(0)), CooldownSeconds: new(int32(0))}
+	var run *v1alpha1.RunReference
+	if in.Request != nil {
+		spec, run = &in.Request.Spec, &v1alpha1.RunReference{Name: in.Request.Name, UID: in.Request.UID, Run: in.Run}
+	}
+	rivals := in.rivals()
+	setup := board.Setup{
+		Snapshot: in.Snapshot, Profiles: in.Profiles, Now: in.Now, Resources: goal.Resources(spec),
+		Open: slices.DeleteFunc(slices.Clone(in.Snapshot.OpenMoves), ignore),
+	}
+	for _, rival := range rivals {
+		setup.Resources = append(setup.Resources, goal.Resources(&rival.Spec)...)
+	}
+	p.Board = board.New(ctx, setup)
+	if p.Request, err = goal.NewRequest(p.Board, in.Profiles, spec, run); err != nil {
+		return p, err
+	}
+	for _, rival := range rivals {
+		// A request that cannot be planned moves nothing, so it binds nobody.
+		if r, err := goal.NewRequest(p.Board, in.Profiles, &rival.Spec, &v1alpha1.RunReference{Name: rival.Name, UID: rival.UID}); err == nil {
+			p.Rivals = append(p.Rivals, r)
+		}
+	}
+	p.Steered = func(pod *cluster.Pod) bool { return in.SteeredBy(pod) != v1alpha1.SteeredByNothing }
+	for _, move := range in.Snapshot.Moves {
+		if move.MadeBy(p.Request.Run) && (move.Open() || move.Status.EvictedAt != nil) && !ignore(move) {
+			p.Made = append(p.Made, move)
+		}
+	}
+	return p, nil
+}
+
+// rivals returns the other requests that have an interval or a run under way. A move written by hand
+// happens once, and has none.
+func (in Input) rivals() []*v1alpha1.RebalanceRequest {
+	return slices.DeleteFunc(slices.Concat(in.Snapshot.Requests, in.Others), func(r *v1alpha1.RebalanceRequest) bool {
+		running := r.Spec.IntervalSeconds > 0 || r.Status.RunDeadline != nil || r.Status.Phase == v1alpha1.RequestRunning
+		return in.Request == nil || r.Name == in.Request.Name || !r.InForce() || !running
+	})
+}
