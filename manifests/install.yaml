@@ -993,6 +993,15 @@ spec:
                 maxItems: 64
                 type: array
                 x-kubernetes-list-type: atomic
+              order:
+                default: EvictFirst
+                description: |-
+                  order is EvictFirst, or StartFirst to evict a pod of a Deployment that may surge only once its
+                  replacement is available.
+                enum:
+                - EvictFirst
+                - StartFirst
+                type: string
               podScope:
                 default: OptedIn
                 description: podScope is OptedIn for only the pods that asked to be
@@ -1393,9 +1402,20 @@ spec:
                     items:
                       description: PlannedMove is one pod and where it would go.
                       properties:
+                        clearsWayFor:
+                          description: clearsWayFor names, as namespace/name, the
+                            pod that this one only makes way for.
+                          type: string
                         from:
                           type: string
                         namespace:
+                          type: string
+                        order:
+                          description: Order says whether a pod leaves before or after
+                            its replacement has come.
+                          enum:
+                          - EvictFirst
+                          - StartFirst
                           type: string
                         pod:
                           type: string
@@ -2277,6 +2297,7 @@ rules:
     resources: [namespaces, services, persistentvolumes, persistentvolumeclaims, resourcequotas]
     verbs: [list, watch]
   - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [get, list, watch]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, csidrivers, volumeattachments], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods, replicationcontrollers], verbs: [get, list, watch]}

@@ -66,7 +66,9 @@ func (a *app) load(ctx context.Context, in *input, namespaces []string) (planner
 		return planner.Input{}, nil, err
 	}
 	run := identify(request, c)
-	return planner.Input{Snapshot: c.Snapshot, Profiles: profiles, Request: request, Run: run, Now: c.Time}, c.Warnings, nil
+	// The other requests among the files count as applied, unless the cluster has one of their name.
+	others := slices.DeleteFunc(slices.Clone(c.Authored), func(r *v1alpha1.RebalanceRequest) bool { return c.Request(r.Name) != nil })
+	return planner.Input{Snapshot: c.Snapshot, Profiles: profiles, Request: request, Others: others, Run: run, Now: c.Time}, c.Warnings, nil
 }
 
 // identify makes a request what the evictor would take it for once applied: an

@@ -75,8 +75,8 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Create a one-shot RebalanceRequest from the flags that plan takes, and follow
 it. This evicts pods. Ctrl-C suspends the request.
 
-Exit codes: 0 the goal is met; 2 it is not, and no move can help; 3 the request
-failed or was deleted; 4 interrupted or timed out; 1 any other error.`,
+Exit codes: 0 the goal is met; 2 it is not, and the run can do no more; 3 the
+request failed or was deleted; 4 interrupted or timed out; 1 any other error.`,
 		Example: `  # Bring every node under 70%
   kubectl rebalance run --high cpu=70,memory=70
 
@@ -213,10 +213,10 @@ func outcome(out *terminal.Printer, request *v1alpha1.RebalanceRequest) error {
 		return err
 	case status.Phase == v1alpha1.RequestFailed:
 		return exitWith(exitFailed, "rebalancerequest/%s failed: %s", request.Name, status.Message)
-	case !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionGoalMet):
-		return exitWith(exitGoalUnmet, "the goal is not met, and no further move can help")
+	case meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionGoalMet):
+		return nil
 	}
-	return nil
+	return exitWith(exitGoalUnmet, "the goal is not met, and %s", report.WhyUnmet(status.Blocked))
 }
 
 // suspend stops the evictions, which is what someone who presses Ctrl-C wants.

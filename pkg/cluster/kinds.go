@@ -41,6 +41,7 @@ func Kinds() []Kind {
 		kind[corev1.PersistentVolume](core, "persistentvolumes"),
 		kind[corev1.PersistentVolumeClaim](core, "persistentvolumeclaims"),
 		kind[corev1.ResourceQuota](core, "resourcequotas"),
+		kind[appsv1.Deployment](apps, "deployments"),
 		kind[appsv1.ReplicaSet](apps, "replicasets"),
 		kind[appsv1.StatefulSet](apps, "statefulsets"),
 		kind[policyv1.PodDisruptionBudget](policyv1.SchemeGroupVersion, "poddisruptionbudgets"),

@@ -41,6 +41,8 @@ func trim(obj runtime.Object) runtime.Object {
 		return trimNode(o)
 	case *corev1.Service:
 		return &corev1.Service{ObjectMeta: trimMeta(o, &o.ObjectMeta), Spec: corev1.ServiceSpec{Selector: o.Spec.Selector}}
+	case *appsv1.Deployment:
+		return &appsv1.Deployment{ObjectMeta: trimControllerMeta(o, &o.ObjectMeta), Spec: appsv1.DeploymentSpec{Strategy: o.Spec.Strategy}}
 	case *appsv1.ReplicaSet:
 		return &appsv1.ReplicaSet{ObjectMeta: trimControllerMeta(o, &o.ObjectMeta), Spec: appsv1.ReplicaSetSpec{
 			Replicas: o.Spec.Replicas, Selector: o.Spec.Selector, MinReadySeconds: o.Spec.MinReadySeconds,

@@ -32,6 +32,9 @@ func audit(s *solver.Solver) (inScope int, _ []string) {
 			}
 			if inScope++; inScope == 1 {
 				need("PodDisruptionBudget", "if the cluster has any, they were not checked")
+				if s.Request.Spec.Order == v1alpha1.OrderStartFirst {
+					need("Deployment", "no replacement is known to be allowed to start first")
+				}
 			}
 			auditPod(pod, need)
 			if slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return dropped.Has(v.Name) }) {

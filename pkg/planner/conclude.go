@@ -47,7 +47,10 @@ func vacant(s *solver.Solver, v goal.Violation) bool {
 func movesOf(s *solver.Solver, planned []solver.Move) []Move {
 	moves := make([]Move, len(planned))
 	for i, move := range planned {
-		moves[i] = Move{Pod: move.Pod, To: s.Board.Nodes[move.To].Name, For: move.For}
+		moves[i] = Move{Pod: move.Pod, To: s.Board.Nodes[move.To].Name, For: move.For, Order: v1alpha1.OrderEvictFirst}
+		if s.StartsFirst(move.Pod) {
+			moves[i].Order = v1alpha1.OrderStartFirst
+		}
 	}
 	return moves
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/replacement"
 	"github.com/kube-rebalancer/rebalancer/pkg/profile"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
 )
@@ -30,6 +31,23 @@ type Input struct {
 	Now time.Time
 	// WebhookDown is true if no webhook gates the default scheduler's pods. The shipped install has one.
 	WebhookDown bool
+	// Order is that of a move written by hand. A request has its own.
+	Order v1alpha1.Order
+	// StartFirstRefused, if not empty, says why the cluster lets no replacement start first.
+	StartFirstRefused string
+}
+
+// OrderOf returns the order in which a pod would move.
+func (in Input) OrderOf(pod *cluster.Pod) v1alpha1.Order {
+	order, _ := in.orderOf(pod)
+	return order
+}
+
+func (in Input) orderOf(pod *cluster.Pod) (_ v1alpha1.Order, whyNotAsAsked string) {
+	if in.Request != nil {
+		return replacement.Order(in.Snapshot, pod, in.Request.Spec.Order)
+	}
+	return replacement.Order(in.Snapshot, pod, in.Order)
 }
 
 // SteeredBy returns what would bring a pod's replacement to its target.
@@ -59,15 +77,20 @@ type Plan struct {
 
 // Move is one pod and its destination.
 type Move struct {
-	Pod *cluster.Pod
-	To  string
+	Pod   *cluster.Pod
+	To    string
+	Order v1alpha1.Order
 	// For is set if the pod moves only to clear the way for this one.
 	For *cluster.Pod
 }
 
 // Summary returns the move as status and the CLI show it.
 func (m Move) Summary() v1alpha1.PlannedMove {
-	return v1alpha1.PlannedMove{Namespace: m.Pod.Namespace, Pod: m.Pod.Name, From: m.Pod.Spec.NodeName, To: m.To}
+	summary := v1alpha1.PlannedMove{Namespace: m.Pod.Namespace, Pod: m.Pod.Name, From: m.Pod.Spec.NodeName, To: m.To, Order: m.Order}
+	if m.For != nil {
+		summary.ClearsWayFor = m.For.Namespace + "/" + m.For.Name
+	}
+	return summary
 }
 
 // Drain is the verdict on one node.

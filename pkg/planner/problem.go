@@ -29,7 +29,10 @@ func ask[T any](ctx context.Context, in Input, ignore func(*v1alpha1.PodMove) bo
 }
 
 func (in Input) problem(ctx context.Context, ignore func(*v1alpha1.PodMove) bool) (p solver.Problem, err error) {
-	spec := &v1alpha1.RebalanceRequestSpec{PodScope: v1alpha1.ScopeAll, MinPodAgeSeconds: new(int32(0)), CooldownSeconds: new(int32(0))}
+	spec := &v1alpha1.RebalanceRequestSpec{
+		PodScope: v1alpha1.ScopeAll, Order: in.Order,
+		MinPodAgeSeconds: new(int32(0)), CooldownSeconds: new(int32(0)),
+	}
 	var run *v1alpha1.RunReference
 	if in.Request != nil {
 		spec, run = &in.Request.Spec, &v1alpha1.RunReference{Name: in.Request.Name, UID: in.Request.UID, Run: in.Run}
@@ -53,6 +56,8 @@ func (in Input) problem(ctx context.Context, ignore func(*v1alpha1.PodMove) bool
 		}
 	}
 	p.Steered = func(pod *cluster.Pod) bool { return in.SteeredBy(pod) != v1alpha1.SteeredByNothing }
+	p.StartsFirst = func(pod *cluster.Pod) bool { return in.OrderOf(pod) == v1alpha1.OrderStartFirst }
+	p.StartFirstRefused = in.StartFirstRefused
 	for _, move := range in.Snapshot.Moves {
 		if move.MadeBy(p.Request.Run) && (move.Open() || move.Status.EvictedAt != nil) && !ignore(move) {
 			p.Made = append(p.Made, move)

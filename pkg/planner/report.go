@@ -71,7 +71,7 @@ func Make(ctx context.Context, in Input) (Report, error) {
 				report.Before.Nodes[node].Unmet = report.Before.Nodes[node].Unmet && s.VerdictOn(node) != nil
 			}
 		}
-		if report.Unmet > 0 && s.Request.TakesHelpers() && s.Request.HelperMoves() == 0 {
+		if report.Unmet > 0 && s.Request.Spec.HelperMoves() != nil && s.Request.HelperMoves() == 0 {
 			report.HelpersWouldMend = s.HelpersWouldMend(adviceHelpers)
 		}
 		return report
@@ -115,6 +115,9 @@ type Explanation struct {
 	// Refusal is why it stays. It is nil if the pod moves, or is on its way off its node already.
 	Refusal *protection.Refusal
 	Steered bool
+	// Order is how it would move, and OrderCause is why, if the request asks for the other.
+	Order      v1alpha1.Order
+	OrderCause string
 	// Feasible counts the other nodes that pass the scheduler's filters now, and Objections sums up the rest.
 	Feasible   int
 	Objections []Objection
@@ -130,6 +133,7 @@ type Objection struct {
 func Explain(ctx context.Context, in Input, pod *cluster.Pod) (Explanation, error) {
 	return ask(ctx, in, nil, func(s *solver.Solver) Explanation {
 		b, e := s.Board, Explanation{Steered: s.Steered(pod)}
+		e.Order, e.OrderCause = in.orderOf(pod)
 		if in.Profiles.For(pod.Spec.SchedulerName) != nil {
 			e.Feasible, e.Objections = objections(b, pod)
 		}

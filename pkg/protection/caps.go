@@ -19,6 +19,11 @@ type Caps struct {
 
 // Check returns why a pod cannot start to move now, on top of the open moves and those of others.
 func (c Caps) Check(snapshot *cluster.Snapshot, pod *cluster.Pod, others []*cluster.Pod) *Refusal {
+	return c.CheckInOrder(snapshot, pod, v1alpha1.OrderEvictFirst, others)
+}
+
+// CheckInOrder is Check for a move in either order. One that starts first brings its own allowance to a budget.
+func (c Caps) CheckInOrder(snapshot *cluster.Snapshot, pod *cluster.Pod, order v1alpha1.Order, others []*cluster.Pod) *Refusal {
 	// Pods that share a one-node volume cannot start on the target until all have left, so they count as one.
 	controller, claim := pod.ControllerUID(), ties.SharedClaim(snapshot, pod)
 	total, siblings, unevicted := len(others), 0, slices.Clone(others)
@@ -45,7 +50,7 @@ func (c Caps) Check(snapshot *cluster.Snapshot, pod *cluster.Pod, others []*clus
 	if siblings >= c.perWorkload(snapshot, controller) {
 		return Refuse(v1alpha1.ReasonMoveLimit, "%d of its workload's pods are moving, which is the cap", siblings)
 	}
-	return overBudget(snapshot, pod, unevicted)
+	return overBudget(snapshot, pod, order, unevicted)
 }
 
 func (c Caps) perWorkload(snapshot *cluster.Snapshot, controller types.UID) int {
@@ -64,8 +69,11 @@ func (c Caps) MayEvict(snapshot *cluster.Snapshot, controller types.UID) bool {
 }
 
 // overBudget counts against a pod's budget the evictions that its status cannot know of yet.
-func overBudget(snapshot *cluster.Snapshot, pod *cluster.Pod, unevicted []*cluster.Pod) *Refusal {
+func overBudget(snapshot *cluster.Snapshot, pod *cluster.Pod, order v1alpha1.Order, unevicted []*cluster.Pod) *Refusal {
 	for _, budget := range snapshot.Budgets(pod) {
+		if order == v1alpha1.OrderStartFirst && surgeSuffices(budget) {
+			continue
+		}
 		left := budget.Status.DisruptionsAllowed
 		for _, other := range unevicted {
 			if other.Namespace == pod.Namespace && slices.Contains(snapshot.Budgets(other), budget) && spends(other, budget) {

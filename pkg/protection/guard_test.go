@@ -111,7 +111,7 @@ var reasonCases = map[v1alpha1.Reason]map[string][]change{
 		"a budget with room":                   {func(s *scene) { s.Budget("web", 1) }},
 		"a budget with no selector":            {func(s *scene) { s.Budget("web", 0).Spec.Selector = nil }},
 		"a dump with no ReplicaSets":           {func(s *scene) { s.Objects = append(s.Objects[:0], s.node, s.pod, s.sibling) }},
-		"the move of a request that is gone":   {rivalsMove, noCooldown},
+		"the move of another request":          {rivalsMove, noCooldown, func(s *scene) { s.Add(rival) }},
 		"a back-off that has run out":          {earlierMove(v1alpha1.MoveFailed, thisRun, func(m *v1alpha1.PodMove) { m.Status.BackoffUntil = testcluster.Ago(time.Second) })},
 		"a sibling that an open move has down": {func(s *scene) { s.Add(testcluster.Move(s.sibling, "b", v1alpha1.MoveEvicted)) }, siblingIsDown},
 	},

@@ -26,10 +26,14 @@ func quotasOf(snapshot *cluster.Snapshot) map[string][]*corev1.ResourceQuota {
 	return quotas
 }
 
-// quota keeps a pod whose replacement would be refused even after the pod's own share is returned.
+// quota keeps a pod whose replacement would be refused. The pod's own share is returned in time, unless it starts first.
 func (g *Guard) quota(pod *cluster.Pod) string {
 	for _, quota := range g.quotas[pod.Namespace] {
-		if err := admit(quota, replacement.Of(g.snapshot, pod).Pod, pod.Pod); err != nil {
+		gone := pod.Pod
+		if g.startsFirst(pod) {
+			gone = nil
+		}
+		if err := admit(quota, replacement.Of(g.snapshot, pod).Pod, gone); err != nil {
 			return fmt.Sprintf("quota %s would refuse its replacement: %v", quota.Name, err)
 		}
 	}

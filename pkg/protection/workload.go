@@ -8,9 +8,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/replacement"
 )
 
 // The rules in this file look at the pod's controller and siblings. Those after noController can
@@ -45,6 +48,8 @@ func (g *Guard) noController(pod *cluster.Pod) string {
 		return "it mirrors a static pod"
 	case owner == nil:
 		return "nothing would replace it"
+	case ownerKind(owner) == "apps/Deployment":
+		return "it is lent to its Deployment while its replacement starts"
 	case workload.Deleting, workload.Controller == nil && Replicated(owner) && g.snapshot.Covers(owner.Kind):
 		return fmt.Sprintf("its %s %s is gone or being deleted", owner.Kind, owner.Name)
 	case workload.PinsNode:
@@ -71,9 +76,30 @@ func (g *Guard) singleReplica(pod *cluster.Pod) string {
 	// One revision of a rollout may be down to one pod for a moment; time lifts that.
 	w := g.snapshot.Workload(pod.ControllerUID())
 	if revision := g.snapshot.RollingOut(w) && pod.Owner().Kind == "ReplicaSet"; w.Desired < 2 && !revision && !optedIn(pod) {
-		return "it is the only replica, so moving it means downtime"
+		switch order, why := replacement.Order(g.snapshot, pod, g.spec.Order); {
+		case why != "":
+			return "it is the only replica, and cannot start first because " + why
+		case order == v1alpha1.OrderEvictFirst:
+			return "it is the only replica, so moving it means downtime"
+		}
 	}
 	return ""
+}
+
+func (g *Guard) startsFirst(pod *cluster.Pod) bool {
+	order, _ := replacement.Order(g.snapshot, pod, g.spec.Order)
+	return order == v1alpha1.OrderStartFirst
+}
+
+// surgeSuffices reports whether one more Ready pod would let a budget allow one eviction. One that says
+// maxUnavailable: 0 would too, but its author means never.
+func surgeSuffices(budget *policyv1.PodDisruptionBudget) bool {
+	if limit := budget.Spec.MaxUnavailable; limit != nil {
+		if pods, err := intstr.GetScaledValueFromIntOrPercent(limit, 1, true); err != nil || pods == 0 {
+			return false
+		}
+	}
+	return budget.Status.CurrentHealthy >= budget.Status.DesiredHealthy && budget.Status.CurrentHealthy > 0
 }
 
 func (g *Guard) budget(pod *cluster.Pod) string {
@@ -84,7 +110,7 @@ func (g *Guard) budget(pod *cluster.Pod) string {
 	case !spends(pod, budgets[0]):
 	case budgets[0].Status.ObservedGeneration < budgets[0].Generation:
 		return fmt.Sprintf("the status of budget %s is out of date", budgets[0].Name)
-	case budgets[0].Status.DisruptionsAllowed <= 0:
+	case budgets[0].Status.DisruptionsAllowed <= 0 && (!g.startsFirst(pod) || !surgeSuffices(budgets[0])):
 		return fmt.Sprintf("budget %s allows no disruption now", budgets[0].Name)
 	}
 	return ""
@@ -150,11 +176,14 @@ func (g *Guard) nodeReady(pod *cluster.Pod) bool {
 func (g *Guard) replacing(pod *cluster.Pod) (count int) {
 	workload := g.snapshot.Workload(pod.ControllerUID())
 	for _, move := range g.snapshot.MovesOf(pod.ControllerUID()) {
-		if !move.Disrupting() {
+		if !move.Open() {
 			continue
 		}
-		subject, replacement := g.snapshot.SubjectOf(move), g.snapshot.ReplacementOf(move)
-		if (subject == nil || !subject.Ready()) && (replacement == nil || !workload.Available(replacement, g.now)) {
+		// A pod that is lent to its Deployment still serves, but the workload no longer counts it.
+		subject, successor := g.snapshot.SubjectOf(move), g.snapshot.ReplacementOf(move)
+		lent := subject != nil && subject.ControllerUID() != pod.ControllerUID()
+		down := move.Disrupting() && (subject == nil || !subject.Ready())
+		if (lent || down) && (successor == nil || !workload.Available(successor, g.now)) {
 			count++
 		}
 	}

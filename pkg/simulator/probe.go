@@ -30,7 +30,12 @@ type Probe struct {
 }
 
 // Probe runs PreFilter for a pod under the pod's own profile.
-func (s *Simulator) Probe(pod *cluster.Pod) *Probe {
+func (s *Simulator) Probe(pod *cluster.Pod) *Probe { return s.probe(pod, true) }
+
+// ProbeBeside is Probe for a replacement that comes while the pod is still there.
+func (s *Simulator) ProbeBeside(pod *cluster.Pod) *Probe { return s.probe(pod, false) }
+
+func (s *Simulator) probe(pod *cluster.Pod, gone bool) *Probe {
 	next := replacement.Of(s.snapshot, pod)
 	p := &Probe{sim: s, scheduler: s.scheduler(pod.Spec.SchedulerName), original: next, pod: replacementOf(next.Pod), source: s.Where(pod)}
 	if s.fault == nil {
@@ -39,8 +44,10 @@ func (s *Simulator) Probe(pod *cluster.Pod) *Probe {
 	if p.status = fwk.AsStatus(s.Err()); p.status != nil {
 		return p
 	}
-	p.vacated = s.nodes[p.source].SnapshotConcrete()
-	remove(p.vacated, pod)
+	if p.vacated = s.nodes[p.source]; gone {
+		p.vacated = p.vacated.SnapshotConcrete()
+		remove(p.vacated, pod)
+	}
 	if p.scheduler.spreadsByDefault {
 		p.defaultSelector()
 		p.shown = p.infos(s.Nodes())

@@ -13,6 +13,7 @@ rules:
     resources: [namespaces, services, persistentvolumes, persistentvolumeclaims, resourcequotas]
     verbs: [list, watch]
   - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [get, list, watch]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, csidrivers, volumeattachments], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods, replicationcontrollers], verbs: [get, list, watch]}

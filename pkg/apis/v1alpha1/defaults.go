@@ -15,6 +15,9 @@ func (s *RebalanceRequestSpec) WithDefaults() *RebalanceRequestSpec {
 	if s.Steering == "" {
 		s.Steering = SteeringAny
 	}
+	if s.Order == "" {
+		s.Order = OrderEvictFirst
+	}
 	if s.Protection.DisposableVolumes == nil {
 		s.Protection.DisposableVolumes = []string{"istio-envoy", "istio-data", "workload-socket", "credential-socket", "workload-certs"}
 	}

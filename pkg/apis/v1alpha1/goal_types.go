@@ -152,3 +152,14 @@ func (s *RebalanceRequestSpec) Goal() Goal {
 func (s *RebalanceRequestSpec) Evacuates() bool {
 	return s.Drain != nil && s.Drain.Evacuate != nil
 }
+
+// HelperMoves returns the goal's field maxHelperMoves, or nil if it has none.
+func (s *RebalanceRequestSpec) HelperMoves() *int32 {
+	switch {
+	case s.Load != nil:
+		return &s.Load.MaxHelperMoves
+	case s.Drain != nil:
+		return &s.Drain.MaxHelperMoves
+	}
+	return nil
+}

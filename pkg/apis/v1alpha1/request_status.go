@@ -108,6 +108,11 @@ type PlannedMove struct {
 	Pod       string `json:"pod"`
 	From      string `json:"from"`
 	To        string `json:"to"`
+	// +optional
+	Order Order `json:"order,omitempty"`
+	// clearsWayFor names, as namespace/name, the pod that this one only makes way for.
+	// +optional
+	ClearsWayFor string `json:"clearsWayFor,omitempty"`
 }
 
 // BlockedPod is one pod and why it stays.

@@ -96,6 +96,11 @@ type RebalanceRequestSpec struct {
 	// +kubebuilder:default=Any
 	// +optional
 	Steering Steering `json:"steering,omitempty"`
+	// order is EvictFirst, or StartFirst to evict a pod of a Deployment that may surge only once its
+	// replacement is available.
+	// +kubebuilder:default=EvictFirst
+	// +optional
+	Order Order `json:"order,omitempty"`
 	// protection lifts or adds reasons for a pod to stay.
 	// +kubebuilder:default={}
 	// +optional
@@ -159,6 +164,17 @@ type Steering string
 const (
 	SteeringAny           Steering = "Any"
 	SteeringSchedulerOnly Steering = "SchedulerOnly"
+)
+
+// Order says whether a pod leaves before or after its replacement has come.
+//
+// +kubebuilder:validation:Enum=EvictFirst;StartFirst
+type Order string
+
+// The orders.
+const (
+	OrderEvictFirst Order = "EvictFirst"
+	OrderStartFirst Order = "StartFirst"
 )
 
 // Protection lifts or adds reasons for a pod to stay.

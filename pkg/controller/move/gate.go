@@ -24,7 +24,7 @@ func (r *Reconciler) Start(ctx context.Context, run v1alpha1.RunReference, plann
 	r.gate.Lock()
 	defer r.gate.Unlock()
 	pod, snapshot := planned.Pod, r.Store.Snapshot()
-	if refusal := r.Caps.Check(snapshot, pod, nil); refusal != nil {
+	if refusal := r.Caps.CheckInOrder(snapshot, pod, planned.Order, nil); refusal != nil {
 		return refusal, nil
 	}
 	move := &v1alpha1.PodMove{

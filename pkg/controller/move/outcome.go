@@ -139,7 +139,7 @@ func (s *step) finish(ctx context.Context, phase v1alpha1.MovePhase, reason v1al
 	return 0, nil
 }
 
-// prune deletes a finished move once no rule can need it: no back-off, cooldown, run or conflict.
+// prune deletes a finished move once no rule can need it: no back-off, cooldown or run.
 func (s *step) prune(ctx context.Context) (time.Duration, error) {
 	status, keep := &s.move.Status, s.Retention
 	for _, request := range s.snapshot.Requests {
@@ -157,7 +157,7 @@ func (s *step) prune(ctx context.Context) (time.Duration, error) {
 	}
 	request := s.request()
 	running := request != nil && request.Status.RunDeadline != nil && request.Status.RunCount == status.Request.Run
-	if running || protection.Defended(s.snapshot, s.move, s.now) && s.snapshot.ReplacementOf(s.move) != nil {
+	if running {
 		return max(s.Retention, poll), nil
 	}
 	return 0, s.Delete(ctx, s.move)

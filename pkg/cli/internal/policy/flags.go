@@ -38,7 +38,7 @@ type edit struct {
 
 const nodesValue = "nodes"
 
-var consentReasons = []string{"SystemPod", "Job", "UnknownController", "LocalStorage", "SingleReplica"}
+var consentReasons = []string{"SystemPod", "Job", "UnknownController", "LocalStorage", "ScratchSpace", "SingleReplica", "Spread", "Architecture"}
 
 var loadOptions = []option{
 	{name: "high", value: "percents", goal: v1alpha1.GoalLoad,
@@ -95,6 +95,15 @@ var moveOptions = []option{
 	{name: "allow", value: "reasons",
 		usage: "Consent to move pods that would stay for these reasons: " + strings.Join(consentReasons, ", ") + ".",
 		apply: allow},
+	{name: "start-first",
+		usage: "Evict a pod of a Deployment that may surge only once its replacement is available.",
+		apply: func(e *edit, _ string) error { e.Order = v1alpha1.OrderStartFirst; return nil }},
+	{name: "steering", value: "mode",
+		usage: "Any, or SchedulerOnly to move the default scheduler's pods only where it would put them (default Any).",
+		apply: setSteering},
+	{name: "max-helper-moves", value: "count",
+		usage: "How many pods may move only to clear the way for another pod, or for one node's drain (default 0).",
+		apply: setHelperMoves},
 	{name: "min-pod-age", value: "duration",
 		usage: "How long a pod must have run before it may move (default 5m).",
 		apply: func(e *edit, v string) error { return setSeconds(&e.MinPodAgeSeconds, v) }},
@@ -252,5 +261,28 @@ func allow(e *edit, text string) error {
 			e.Protection.Allow = append(e.Protection.Allow, reason)
 		}
 	}
+	return nil
+}
+
+func setSteering(e *edit, text string) error {
+	for _, mode := range []v1alpha1.Steering{v1alpha1.SteeringAny, v1alpha1.SteeringSchedulerOnly} {
+		if strings.EqualFold(text, string(mode)) {
+			e.Steering = mode
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is neither Any nor SchedulerOnly", text)
+}
+
+func setHelperMoves(e *edit, text string) error {
+	field := e.HelperMoves()
+	if field == nil {
+		return fmt.Errorf("the goal %s makes no helper moves", e.Goal())
+	}
+	var count *int32
+	if err := setCount(&count, text); err != nil {
+		return err
+	}
+	*field = *count
 	return nil
 }

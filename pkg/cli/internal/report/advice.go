@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
-const howToOptIn = "To opt a workload in, set schedulerName: rebalance-scheduler or the label " + v1alpha1.OptInLabel + "=true in its pod template."
+const howToOptIn = "To move pods without editing their workloads, use --all-pods (podScope: All). To opt in only some, label them " + v1alpha1.OptInLabel + "=true."
 
 // notice is what must be said before all else, because no goal can move a pod.
 func (p *Plan) notice() string {
@@ -39,8 +41,14 @@ func (p *Plan) advise() (advice []string) {
 	}
 	for _, blocked := range planner.Summarize(p.Blocked) {
 		remedy := remedyFor(blocked.Reason, spec)
-		if blocked.Reason == v1alpha1.ReasonNoTarget && spec.Load != nil {
+		switch {
+		case blocked.Reason == v1alpha1.ReasonNoTarget && p.helpersWouldMend > 0:
+			remedy = fmt.Sprintf("the room is there, but other pods are in the way. Add --max-helper-moves 2, which helps in at least %s.",
+				terminal.Count(p.helpersWouldMend, "case"))
+		case blocked.Reason == v1alpha1.ReasonNoTarget && spec.Load != nil:
 			remedy = cmp.Or(p.lineUnderMean(), remedy)
+		case blocked.Reason == v1alpha1.ReasonLocalStorage:
+			remedy = cmp.Or(scratchRemedy(p.Blocked), remedy)
 		}
 		if remedy != "" {
 			advice = append(advice, fmt.Sprintf("%s: %s", blocked.Reason, remedy))
@@ -82,6 +90,21 @@ func (p *Plan) lineUnderMean() string {
 	return ""
 }
 
+// scratchRemedy offers the narrower consent, if it would lift LocalStorage for any of the pods.
+func scratchRemedy(blocked []v1alpha1.BlockedPod) string {
+	scratch := 0
+	for _, pod := range blocked {
+		if pod.Reason == v1alpha1.ReasonLocalStorage && strings.Contains(pod.Message, "is scratch space") {
+			scratch++
+		}
+	}
+	if scratch == 0 {
+		return ""
+	}
+	return fmt.Sprintf("add --allow ScratchSpace for the %s with only temporary folders such as /tmp, or --allow LocalStorage for all.",
+		terminal.Count(scratch, "pod"))
+}
+
 // remedyFor returns what the user can do about a reason, if anything.
 func remedyFor(reason v1alpha1.Reason, spec *v1alpha1.RebalanceRequestSpec) string {
 	switch reason {
@@ -90,8 +113,21 @@ func remedyFor(reason v1alpha1.Reason, spec *v1alpha1.RebalanceRequestSpec) stri
 			return "add --all-pods, or opt more workloads in."
 		}
 		return "widen --namespace or --selector, or give --scheduler-config if the pods name a profile of your own."
-	case v1alpha1.ReasonSystemPod, v1alpha1.ReasonJob, v1alpha1.ReasonUnknownController, v1alpha1.ReasonLocalStorage, v1alpha1.ReasonSingleReplica:
+	case v1alpha1.ReasonSystemPod, v1alpha1.ReasonJob, v1alpha1.ReasonUnknownController, v1alpha1.ReasonLocalStorage:
 		return fmt.Sprintf("if evicting such pods is acceptable, add --allow %s.", reason)
+	case v1alpha1.ReasonSingleReplica:
+		if spec.Order != v1alpha1.OrderStartFirst {
+			return "add --start-first, which moves a Deployment's only replica with no downtime, or --allow SingleReplica."
+		}
+		return "if evicting such pods is acceptable, add --allow SingleReplica."
+	case v1alpha1.ReasonSpread:
+		return "add room in the zones that need it or, if less spread is acceptable, --allow Spread."
+	case v1alpha1.ReasonConflict:
+		return "the request named has the same or a higher rank; change or suspend it."
+	case v1alpha1.ReasonResourceQuota:
+		return "raise the namespace's quota."
+	case v1alpha1.ReasonSharedVolume:
+		return "only a drain moves such pods, all at once, and only if their budget allows that."
 	case v1alpha1.ReasonDisruptionBudget:
 		return "a run waits for budgets and then moves more, unless a budget never allows a disruption."
 	case v1alpha1.ReasonWorkloadUnsettled:
@@ -105,7 +141,7 @@ func remedyFor(reason v1alpha1.Reason, spec *v1alpha1.RebalanceRequestSpec) stri
 	case v1alpha1.ReasonNodeWaiting:
 		return "wait, or for a node that is only young, lower --min-node-age."
 	case v1alpha1.ReasonUnsteerable:
-		return "give these pods schedulerName: rebalance-scheduler, which puts them where the plan says."
+		return "use --steering Any, or give these pods schedulerName: rebalance-scheduler."
 	case v1alpha1.ReasonClusterBuffer:
 		return "add nodes first, or lower --min-buffer."
 	case v1alpha1.ReasonNoTarget:
@@ -115,4 +151,14 @@ func remedyFor(reason v1alpha1.Reason, spec *v1alpha1.RebalanceRequestSpec) stri
 		return "add nodes that the pods can use."
 	}
 	return ""
+}
+
+// WhyUnmet says why a run that has completed left its goal unmet.
+func WhyUnmet(blocked []v1alpha1.BlockedSummary) string {
+	for _, b := range blocked {
+		if b.Reason == v1alpha1.ReasonMoveLimit {
+			return "the run has reached a limit on its moves; another run may do more"
+		}
+	}
+	return "no further move can help"
 }

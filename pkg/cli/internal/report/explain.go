@@ -53,6 +53,9 @@ type PodExplanation struct {
 	PodFate
 	Scheduler string `json:"scheduler"`
 	Steered   bool   `json:"steered"`
+	// Order is how it would move, and OrderCause is why, if the request asks for the other.
+	Order      v1alpha1.Order `json:"order"`
+	OrderCause string         `json:"orderCause,omitempty"`
 	// Feasible counts the other nodes that pass the scheduler's filters now.
 	Feasible   int                 `json:"feasibleNodes"`
 	Objections []planner.Objection `json:"objections"`
@@ -70,12 +73,14 @@ func NewPodExplanation(in planner.Input, survey *planner.Survey, pod *cluster.Po
 	}
 	e := &PodExplanation{
 		PodFate: fateOf(pod), Scheduler: pod.Spec.SchedulerName, Steered: why.Steered, Feasible: why.Feasible, Objections: orEmpty(why.Objections),
+		Order: why.Order, OrderCause: why.OrderCause,
 		Advice: []string{}, Policy: policyOf(in.Request, statesOf(survey, nodes)),
 		node: stateOf(survey, slices.Index(in.Snapshot.Nodes, in.Snapshot.Node(pod.Spec.NodeName))),
 	}
 	e.To, e.Refusal, e.Leaving = why.To, why.Refusal, why.To == "" && why.Refusal == nil
 	if why.Refusal != nil {
-		if remedy := remedyFor(why.Refusal.Reason, &in.Request.Spec); remedy != "" {
+		scratch := scratchRemedy([]v1alpha1.BlockedPod{{Reason: why.Refusal.Reason, Message: why.Refusal.Message}})
+		if remedy := cmp.Or(scratch, remedyFor(why.Refusal.Reason, &in.Request.Spec)); remedy != "" {
 			e.Advice = append(e.Advice, strings.ToUpper(remedy[:1])+remedy[1:])
 		}
 	}
@@ -100,6 +105,11 @@ func (e *PodExplanation) Write(out *terminal.Printer) {
 		steering = "steered"
 	}
 	out.Linef("Pod:     requests cpu %s, memory %s; placed by %s (%s)", e.Requests.Cpu(), e.Requests.Memory(), e.Scheduler, steering)
+	if e.OrderCause != "" {
+		out.Linef("Order:   it is evicted first, because %s", e.OrderCause)
+	} else if e.Order == v1alpha1.OrderStartFirst {
+		out.Linef("Order:   its replacement starts first")
+	}
 
 	others := e.Feasible
 	var rows [][]terminal.Text

@@ -24,6 +24,8 @@ type NodeState struct {
 	Unmet bool `json:"unmet"`
 	// Usable is true if the node can take pods.
 	Usable bool `json:"usable"`
+
+	inScope int
 }
 
 // Load is how much of one resource is requested, in percent of allocatable.
@@ -37,7 +39,7 @@ type Load struct {
 func stateOf(survey *planner.Survey, node int) NodeState {
 	n := &survey.Nodes[node]
 	percent := func(share float64) float64 { return math.Round(share*1e4) / 100 }
-	state := NodeState{Pods: n.Pods, Unmet: n.Unmet, Usable: n.Usable}
+	state := NodeState{Pods: n.Pods, Unmet: n.Unmet, Usable: n.Usable, inScope: n.InScope}
 	for r, resource := range survey.Resources {
 		load := Load{Resource: resource, Percent: percent(n.Load[r])}
 		if n.Line != nil && !math.IsInf(n.Line[r], 1) {

@@ -25,9 +25,10 @@ type Plan struct {
 	Warnings []string     `json:"warnings"`
 	Policy   Policy       `json:"policy"`
 
-	time          time.Time
-	resources     []corev1.ResourceName
-	before, after []NodeState // of all the request's nodes
+	time             time.Time
+	helpersWouldMend int
+	resources        []corev1.ResourceName
+	before, after    []NodeState // of all the request's nodes
 }
 
 // Summary is a plan's totals.
@@ -36,6 +37,8 @@ type Summary struct {
 	PodsInScope  int             `json:"podsInScope"`
 	UnmetBefore  int             `json:"unmetNodesBefore"`
 	UnmetAfter   int             `json:"unmetNodesAfter"`
+	InUseBefore  int             `json:"nodesInUseBefore"`
+	InUseAfter   int             `json:"nodesInUseAfter"`
 	BufferBefore v1alpha1.Buffer `json:"bufferBefore"`
 	BufferAfter  v1alpha1.Buffer `json:"bufferAfter"`
 }
@@ -62,8 +65,17 @@ func NewPlan(in planner.Input, made *planner.Report, warnings []string) (*Plan, 
 	p := &Plan{
 		Summary: Summary{Nodes: len(nodes), PodsInScope: made.InScope, UnmetAfter: made.Unmet, BufferBefore: made.Before.Buffer, BufferAfter: made.After.Buffer},
 		Moves:   []v1alpha1.PlannedMove{}, Blocked: orEmpty(made.Blocked), Nodes: []NodeChange{},
-		Warnings: orEmpty(slices.Concat(warnings, made.Warnings)),
-		time:     in.Now, resources: made.Before.Resources, before: statesOf(&made.Before, nodes), after: statesOf(&made.After, nodes),
+		Warnings:         orEmpty(slices.Concat(warnings, made.Warnings)),
+		helpersWouldMend: made.HelpersWouldMend,
+		time:             in.Now, resources: made.Before.Resources, before: statesOf(&made.Before, nodes), after: statesOf(&made.After, nodes),
+	}
+	for _, node := range nodes {
+		if made.Before.Nodes[node].InUse {
+			p.Summary.InUseBefore++
+		}
+		if made.After.Nodes[node].InUse {
+			p.Summary.InUseAfter++
+		}
 	}
 	p.Policy = policyOf(in.Request, p.before)
 	for _, move := range made.Moves {

@@ -83,6 +83,7 @@ func (p *Plan) WriteHTML(w io.Writer) error {
 	layout, err := template.New("plan").Funcs(template.FuncMap{
 		"text":   terminal.Escape, // html/template passes control and bidirectional characters
 		"count":  terminal.Count,
+		"note":   noteOn,
 		"figure": NodeState.figure,
 		"number": func(index int) int { return index + 1 },
 	}).Parse(pageSource)

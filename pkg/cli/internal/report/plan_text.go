@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
@@ -33,14 +34,6 @@ func (p *Plan) Write(out *terminal.Printer, wide bool) {
 		out.Linef("Buffer: %s -> %s", describeBuffer(s.BufferBefore), describeBuffer(s.BufferAfter))
 	}
 	writeAdvice(out, p.Advice)
-}
-
-func (p *Plan) headline() string {
-	s, unmet := p.Summary, wordings[p.Policy.Spec.Goal()].unmetNodes
-	if len(p.Moves) == 0 {
-		return fmt.Sprintf("Nothing moves. %s: %d of %d.", unmet, s.UnmetBefore, s.Nodes)
-	}
-	return fmt.Sprintf("%s. %s: %d -> %d, of %d.", terminal.Count(len(p.Moves), "move"), unmet, s.UnmetBefore, s.UnmetAfter, s.Nodes)
 }
 
 func (p *Plan) writeNodes(out *terminal.Printer, wide bool) {
@@ -86,14 +79,31 @@ func (c *NodeChange) outcomeStyle() terminal.Style {
 }
 
 func (p *Plan) writeMoves(out *terminal.Printer) {
+	header := []string{"MOVE", "FROM", "TO"}
 	var rows [][]terminal.Text
 	for _, move := range p.Moves {
-		rows = append(rows, terminal.Row(move.Namespace+"/"+move.Pod, move.From, move.To))
+		row := terminal.Row(move.Namespace+"/"+move.Pod, move.From, move.To)
+		if note := noteOn(move); note != "" {
+			header, row = append(header[:3], "NOTE"), append(row, terminal.Plain.Of(note))
+		}
+		rows = append(rows, row)
 	}
 	if len(rows) > 0 {
 		out.Line()
-		out.Table([]string{"MOVE", "FROM", "TO"}, rows)
+		out.Table(header, rows)
 	}
+}
+
+// noteOn says what is unusual about a move, if anything.
+func noteOn(move v1alpha1.PlannedMove) string {
+	var notes []string
+	if move.Order == v1alpha1.OrderStartFirst {
+		notes = append(notes, "starts first")
+	}
+	if move.ClearsWayFor != "" {
+		notes = append(notes, "clears the way for "+move.ClearsWayFor)
+	}
+	return strings.Join(notes, "; ")
 }
 
 func (p *Plan) writeRefusals(out *terminal.Printer, wide bool) {

@@ -83,7 +83,7 @@ func (b *Board) account(pod *cluster.Pod, node, sign int) {
 
 // Close takes a node out of service, as the taint of a drain does.
 func (b *Board) Close(node int) {
-	taint, usable := corev1.Taint{Key: v1alpha1.DrainTaint, Effect: corev1.TaintEffectNoSchedule}, b.usable[node]
+	taint, usable := corev1.Taint{Key: v1alpha1.DrainStatusTaint, Effect: corev1.TaintEffectNoSchedule}, b.usable[node]
 	b.usable[node], b.closed[node] = false, true
 	b.Sim.SetTaint(node, taint, true)
 	b.epoch++
@@ -96,7 +96,7 @@ func (b *Board) Close(node int) {
 
 // Discourage gives a node the soft taint of one that waits for its turn to be drained.
 func (b *Board) Discourage(node int) {
-	taint := corev1.Taint{Key: v1alpha1.DiscourageTaint, Effect: corev1.TaintEffectPreferNoSchedule}
+	taint := corev1.Taint{Key: v1alpha1.DiscourageStatusTaint, Effect: corev1.TaintEffectPreferNoSchedule}
 	b.Sim.SetTaint(node, taint, true)
 	b.OnRewind(func() { b.Sim.SetTaint(node, taint, cluster.HasTaint(b.Nodes[node].Node, taint.Key)) })
 }

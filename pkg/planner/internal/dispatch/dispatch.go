@@ -5,6 +5,7 @@ package dispatch
 import (
 	"slices"
 
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/solver"
@@ -33,7 +34,7 @@ func Pick(s *solver.Solver, commands []solver.Command, slots int, caps protectio
 
 // try starts a move, and with it those of the pods that share its volume, even past the free slots.
 func (d *dispatcher) try(move solver.Move, command solver.Command) {
-	if d.Board.Away(move.Pod) || d.caps.Check(d.Board.Snapshot, move.Pod, d.pods) != nil || !d.commutes(move) {
+	if d.Board.Away(move.Pod) || d.capped(move.Pod, d.pods) || !d.commutes(move) {
 		return
 	}
 	companions, refusal := d.Check(move)
@@ -42,7 +43,7 @@ func (d *dispatcher) try(move solver.Move, command solver.Command) {
 	}
 	group, pods := []solver.Move{move}, append(slices.Clip(d.pods), move.Pod)
 	for _, other := range command.Moves {
-		if slices.Contains(companions, other.Pod) && d.caps.Check(d.Board.Snapshot, other.Pod, pods) == nil {
+		if slices.Contains(companions, other.Pod) && !d.capped(other.Pod, pods) {
 			group, pods = append(group, other), append(pods, other.Pod)
 		}
 	}
@@ -55,6 +56,14 @@ func (d *dispatcher) try(move solver.Move, command solver.Command) {
 	d.started, d.pods = append(d.started, group...), pods
 }
 
+func (d *dispatcher) capped(pod *cluster.Pod, beside []*cluster.Pod) bool {
+	order := v1alpha1.OrderEvictFirst
+	if d.StartsFirst(pod) {
+		order = v1alpha1.OrderStartFirst
+	}
+	return d.caps.CheckInOrder(d.Board.Snapshot, pod, order, beside) != nil
+}
+
 // commutes reports whether a move and those under way are valid whichever ends first. Room and
 // anti-affinity need no thought: both a pod and its replacement count until the move has ended.
 func (d *dispatcher) commutes(move solver.Move) bool {
@@ -64,6 +73,10 @@ func (d *dispatcher) commutes(move solver.Move) bool {
 			continue
 		}
 		if len(move.Pod.Info.RequiredAffinityTerms)+len(f.Pod.Info.RequiredAffinityTerms) > 0 {
+			return false
+		}
+		// A pod that starts first counts twice in a spread until its move has ended.
+		if d.StartsFirst(move.Pod) && slices.ContainsFunc(d.Board.Rules(move.Pod).Spreads, func(s board.Spread) bool { return s.Hard }) {
 			return false
 		}
 		if !f.Landed {

@@ -87,21 +87,8 @@ func (r *Request) Pool(b *board.Board, pod *cluster.Pod) *board.Pool {
 // Open reports whether the request may send pods to a node.
 func (r *Request) Open(b *board.Board, node int) bool { return r.Member[node] && b.Usable(node) }
 
-// TakesHelpers reports whether the request's goal has the field maxHelperMoves.
-func (r *Request) TakesHelpers() bool { return r.helperMoves() != nil }
-
 // HelperMoves returns how many moves in a command may only clear the way.
-func (r *Request) HelperMoves() int { return int(ptr.Deref(r.helperMoves(), 0)) }
-
-func (r *Request) helperMoves() *int32 {
-	switch s := r.Spec; {
-	case s.Load != nil:
-		return &s.Load.MaxHelperMoves
-	case s.Drain != nil:
-		return &s.Drain.MaxHelperMoves
-	}
-	return nil
-}
+func (r *Request) HelperMoves() int { return int(ptr.Deref(r.Spec.HelperMoves(), 0)) }
 
 // Buffer returns the free share of the request's schedulable nodes.
 func (r *Request) Buffer(b *board.Board) v1alpha1.Buffer {

@@ -137,7 +137,7 @@ func (t *trip) targets(most int) (nodes []int) {
 	}
 	steered := t.Steered(t.pod)
 	for node := range t.ranked(list) {
-		if (!t.style.rough || !steered) && t.filters().Objection(node) != "" {
+		if (!t.style.rough || !steered) && t.objection(node) != "" {
 			continue
 		}
 		if !steered {

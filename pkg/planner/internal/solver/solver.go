@@ -26,6 +26,10 @@ type Problem struct {
 	Rivals  []*goal.Request
 	// Steered reports whether a pod's replacement can be brought to a node of our choice.
 	Steered func(*cluster.Pod) bool
+	// StartsFirst reports whether a pod's replacement comes while the pod is still there.
+	StartsFirst func(*cluster.Pod) bool
+	// StartFirstRefused, if not empty, is why no pod may start first.
+	StartFirstRefused string
 	// Made are the run's moves so far, which count towards its limits.
 	Made []*v1alpha1.PodMove
 }
@@ -202,7 +206,9 @@ func (s *Solver) record(moves []Move, pod *cluster.Pod, sign int32) {
 func (s *Solver) Protected(pod *cluster.Pod) *protection.Refusal {
 	refusal, known := s.refusals[pod]
 	if !known {
-		refusal = s.Request.Guard.Check(pod)
+		if refusal = s.Request.Guard.Check(pod); refusal == nil && s.StartFirstRefused != "" && s.StartsFirst(pod) {
+			refusal = protection.Refuse(v1alpha1.ReasonStartFirstRefused, "its replacement was to start first, but %s", s.StartFirstRefused)
+		}
 		s.refusals[pod] = refusal
 	}
 	return refusal

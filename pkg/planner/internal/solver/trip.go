@@ -38,7 +38,8 @@ type trip struct {
 	rules  *board.Rules
 	pins   []board.Pin
 	rivals []rivalPrice
-	probe  *simulator.Probe
+	// probes ask the filters: first as the scheduler will see the cluster, and then as it will be left.
+	probes []*simulator.Probe
 }
 
 type rivalPrice struct {
@@ -185,15 +186,23 @@ func (t *trip) objection(node int) string {
 	case r >= 0:
 		return "Insufficient " + string(t.Board.Resources[r])
 	}
-	return t.filters().Objection(node)
+	for _, probe := range t.filters() {
+		if objection := probe.Objection(node); objection != "" {
+			return objection
+		}
+	}
+	return ""
 }
 
-func (t *trip) filters() *simulator.Probe {
-	if t.probe == nil {
-		t.work += probeWork
-		t.probe = t.Board.Sim.Probe(t.pod)
+func (t *trip) filters() []*simulator.Probe {
+	if t.probes == nil {
+		if t.StartsFirst(t.pod) {
+			t.probes = append(t.probes, t.Board.Sim.ProbeBeside(t.pod))
+		}
+		t.probes = append(t.probes, t.Board.Sim.Probe(t.pod))
+		t.work += probeWork * len(t.probes)
 	}
-	return t.probe
+	return t.probes
 }
 
 // serves returns why the pod would be no good on a node, room and filters aside, or nil.
@@ -256,7 +265,7 @@ func (t *trip) landing(named int) (int, *protection.Refusal) {
 	}
 	t.work += len(b.Nodes) * scoreWork
 	best := candidate{node: board.Nowhere}
-	for _, node := range t.filters().Landing() {
+	for _, node := range t.filters()[0].Landing() {
 		if !t.open(node) || !t.inPool(node) || t.serves(node) != nil || t.Request.ByHand() && node != named {
 			return 0, unsteerable(fmt.Sprintf("the default scheduler may put it on %s, which would not help", b.Nodes[node].Name))
 		}
