@@ -68,7 +68,7 @@ func TestAWorkloadCoolsDownAndItsNewPodsMustAge(t *testing.T) {
 	for spec, want := range map[string]int{`cooldownSeconds: 600, minPodAgeSeconds: 0`: 600, `cooldownSeconds: 0, minPodAgeSeconds: 120`: 120} {
 		w := newWorld(t, lopsided(2))
 		w.apply(`{}`)
-		w.apply(`{nodeTargets: [{nodeSelector: {name: a}, targetPodsPerNode: 2}, {targetPodsPerNode: 0}], ` + spec + `}`)
+		w.apply(`{nodeTargets: [{nodeSelector: {name: a}, targetPodsPerNode: 2}, {targetPodsPerNode: 0}], protection: {allow: [Spread]}, ` + spec + `}`)
 		w.pass(20 * time.Minute)
 		w.wantEvictionsAt(0, want)
 	}

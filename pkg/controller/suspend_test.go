@@ -50,8 +50,8 @@ func TestAnEvacuationThatIsResumedActsOnWhatHappenedMeanwhile(t *testing.T) {
 	w.interrupt("b")
 	w.pass(time.Minute)
 	w.apply(`{suspend: false}`)
-	w.wantEvictionsAt(0, 0, 120, 120)
-	w.want("evictions in status", w.status().TotalPodsEvicted, int32(4))
+	w.wantEvictionsAt(0, 0, 120, 120, 120) // One pod of a had gone to b, to keep its workload on two nodes.
+	w.want("evictions in status", w.status().TotalPodsEvicted, int32(5))
 }
 
 func TestSuspendingLeavesAnEmptiedNodeTainted(t *testing.T) {
