@@ -471,8 +471,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: 'RebalanceRequest asks for pods to be moved until one goal is
-          met: load, pod counts or drain.'
+        description: RebalanceRequest asks for pods to be moved until one goal is
+          met.
         properties:
           apiVersion:
             description: |-
@@ -775,6 +775,14 @@ spec:
                 description: dryRun writes the plan to status and changes nothing
                   else.
                 type: boolean
+              excludeNamespaces:
+                description: excludeNamespaces takes namespaces out of the scope.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               gracePeriodSeconds:
                 description: |-
                   gracePeriodSeconds replaces the pods' own termination grace period. It cannot be 0, which
@@ -894,6 +902,66 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              namespaceSelector:
+                description: namespaceSelector narrows the scope to namespaces with
+                  these labels.
+                properties:
+                  matchExpressions:
+                    items:
+                      description: Requirement relates a label to a set of values.
+                      properties:
+                        key:
+                          description: Key is the key of a label or a taint.
+                          maxLength: 317
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a valid label key
+                            rule: '!format.qualifiedName().validate(self).hasValue()'
+                        operator:
+                          description: A label selector operator is the set of operators
+                            that can be used in a selector requirement.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          items:
+                            description: LabelValue is the value of a label.
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                          maxItems: 256
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .values
+                        message: In and NotIn need values; Exists and DoesNotExist
+                          take none
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      description: LabelValue is the value of a label.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: Labels are labels that must all be present with these
+                      values.
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: keys must be valid label keys
+                      rule: self.all(k, !format.qualifiedName().validate(k).hasValue())
+                type: object
               namespaces:
                 description: namespaces narrows the scope. Empty means all.
                 items:
@@ -1076,6 +1144,99 @@ spec:
                     minimum: -2147483648
                     type: integer
                 type: object
+              recycle:
+                description: recycle is the goal of replacing pods that are old or
+                  keep restarting.
+                properties:
+                  includeInitContainers:
+                    description: includeInitContainers counts the restarts of init
+                      containers and sidecars too.
+                    type: boolean
+                  olderThanSeconds:
+                    description: olderThanSeconds is the age, from its creation, past
+                      which a pod moves.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  restarts:
+                    description: restarts is the number of restarts, summed over its
+                      containers, at which a pod moves.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - message: set olderThanSeconds, restarts or both
+                  rule: has(self.olderThanSeconds) || has(self.restarts)
+              repair:
+                description: repair is the goal of mending broken placement rules.
+                properties:
+                  excludeOwnerKinds:
+                    description: excludeOwnerKinds are kinds of controller, such as
+                      StatefulSet, that Duplicates passes over.
+                    items:
+                      maxLength: 63
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
+                  excludedTaints:
+                    description: excludedTaints, each a key or key=value, are passed
+                      over by NodeTaints.
+                    items:
+                      maxLength: 381
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
+                  includePreferNoSchedule:
+                    description: includePreferNoSchedule has NodeTaints look at soft
+                      taints too.
+                    type: boolean
+                  includedTaints:
+                    description: |-
+                      includedTaints, each a key or key=value, are the only taints that NodeTaints looks at. Empty means
+                      all but those which Kubernetes, autoscalers and drains set.
+                    items:
+                      maxLength: 381
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
+                  maxHelperMoves:
+                    description: maxHelperMoves is how many pods may move only to
+                      clear the way for one other pod.
+                    format: int32
+                    maximum: 10
+                    minimum: 0
+                    type: integer
+                  rules:
+                    default:
+                    - TopologySpread
+                    - NodeAffinity
+                    - NodeTaints
+                    - PodAffinity
+                    description: rules are those to mend.
+                    items:
+                      description: RepairRule is a kind of placement rule.
+                      enum:
+                      - TopologySpread
+                      - NodeAffinity
+                      - NodeTaints
+                      - PodAffinity
+                      - PreferredTopologySpread
+                      - PreferredNodeAffinity
+                      - PreferredPodAffinity
+                      - Duplicates
+                      type: string
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
               selector:
                 description: selector narrows the scope to pods with these labels.
                 properties:
@@ -1134,6 +1295,101 @@ spec:
                     x-kubernetes-validations:
                     - message: keys must be valid label keys
                       rule: self.all(k, !format.qualifiedName().validate(k).hasValue())
+                type: object
+              share:
+                description: share is the goal of keeping a share of each workload
+                  on some nodes.
+                properties:
+                  maxHelperMoves:
+                    description: maxHelperMoves is how many pods may move only to
+                      clear the way for one other pod.
+                    format: int32
+                    maximum: 10
+                    minimum: 0
+                    type: integer
+                  minElsewhere:
+                    description: minElsewhere is how many of each workload's pods
+                      run on other nodes in any case.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  nodes:
+                    description: nodes selects the nodes that the share runs on.
+                    properties:
+                      matchExpressions:
+                        items:
+                          description: Requirement relates a label to a set of values.
+                          properties:
+                            key:
+                              description: Key is the key of a label or a taint.
+                              maxLength: 317
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a valid label key
+                                rule: '!format.qualifiedName().validate(self).hasValue()'
+                            operator:
+                              description: A label selector operator is the set of
+                                operators that can be used in a selector requirement.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              items:
+                                description: LabelValue is the value of a label.
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              maxItems: 256
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .values
+                            message: In and NotIn need values; Exists and DoesNotExist
+                              take none
+                            rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                              && size(self.values) > 0)
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          description: LabelValue is the value of a label.
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                        description: Labels are labels that must all be present with
+                          these values.
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: keys must be valid label keys
+                          rule: self.all(k, !format.qualifiedName().validate(k).hasValue())
+                    type: object
+                    x-kubernetes-validations:
+                    - message: must select some nodes, not all
+                      rule: has(self.matchLabels) && size(self.matchLabels) > 0 ||
+                        has(self.matchExpressions) && size(self.matchExpressions)
+                        > 0
+                  percent:
+                    description: percent is the share, rounded down. The pod annotation
+                      kore.boring.io/share overrides it.
+                    maxLength: 4
+                    pattern: ^(100|[1-9]?[0-9])%$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be from 0 to 100
+                      rule: type(self) != int || (self >= 0 && self <= 100)
+                required:
+                - nodes
+                - percent
                 type: object
               steering:
                 default: Any
@@ -1204,9 +1460,12 @@ spec:
                 x-kubernetes-list-type: atomic
             type: object
             x-kubernetes-validations:
-            - message: 'a request has one goal: set only one of load, drain and nodeTargets'
-              rule: '(has(self.load) ? 1 : 0) + (has(self.drain) ? 1 : 0) + (has(self.nodeTargets)
-                && size(self.nodeTargets) > 0 ? 1 : 0) <= 1'
+            - message: 'a request has one goal: set only one of load, drain and nodeTargets,
+                or else one of repair, share and recycle'
+              rule: '(has(self.load) ? 1 : 0) + (has(self.drain) ? 1 : 0) + (has(self.repair)
+                ? 1 : 0) + (has(self.share) ? 1 : 0) + (has(self.recycle) ? 1 : 0)
+                + (has(self.nodeTargets) && size(self.nodeTargets) > 0 ? 1 : 0) <=
+                1'
           status:
             description: RebalanceRequestStatus is what a request has done and why
               pods remain.

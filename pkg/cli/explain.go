@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -15,19 +17,25 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
-var (
-	podWords  = []string{"pod", "pods", "po"}
-	nodeWords = []string{"node", "nodes", "no"}
-)
+// explainable has kubectl's words for each kind that explain takes.
+var explainable = map[string][]string{
+	"Pod": {"pod", "pods", "po"}, "Node": {"node", "nodes", "no"},
+	"Deployment":  {"deployment", "deployments", "deploy", "deployment.apps"},
+	"StatefulSet": {"statefulset", "statefulsets", "sts", "statefulset.apps"},
+}
 
 func (a *app) explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "explain (pod/NAME | pod/NAMESPACE/NAME | node/NAME)",
-		Short: "Tell why a pod moves or stays, or what becomes of a node",
-		Long: `Tell why a pod moves or stays, or what becomes of a node, in the plan that the
-same flags would give. For a pod, -n says where it is and does not narrow the plan.`,
+		Use:   "explain (pod | deployment | statefulset)/[NAMESPACE/]NAME | node/NAME",
+		Short: "Tell why a pod moves or stays, or what becomes of a workload or a node",
+		Long: `Tell why a pod moves or stays, or what becomes of a workload or a node, in the
+plan that the same flags would give. For a pod or a workload, -n says where it is
+and does not narrow the plan.`,
 		Example: `  # Why does this pod not move?
   kubectl rebalance explain pod/db-0 -n shop --high cpu=70,memory=70
+
+  # Would this workload be spread out again?
+  kubectl rebalance explain deployment/web -n shop --repair --all-pods
 
   # What keeps this node from being emptied?
   kubectl rebalance explain node/worker-3 --drain worker-3 --all-pods`,
@@ -41,26 +49,29 @@ same flags would give. For a pod, -n says where it is and does not narrow the pl
 	out := addOutputFlag(cmd, formatJSON, formatYAML)
 	in.policy.AddPlanFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		isPod, name, err := parseTarget(args)
-		if err != nil {
+		switch kind, name, err := parseTarget(args); {
+		case err != nil:
 			return err
-		}
-		if isPod {
+		case kind == "Pod":
 			return a.explainPod(cmd.Context(), in, out, name)
+		case kind == "Node":
+			return a.explainNode(cmd.Context(), in, out, name)
+		default:
+			return a.explainWorkload(cmd.Context(), in, out, kind, name)
 		}
-		return a.explainNode(cmd.Context(), in, out, name)
 	}
 	return cmd
 }
 
 // parseTarget takes TYPE/NAME or TYPE NAME, as kubectl does.
-func parseTarget(args []string) (isPod bool, name string, err error) {
-	kind, name, _ := strings.Cut(strings.Join(args, "/"), "/")
-	isPod = slices.Contains(podWords, strings.ToLower(kind))
-	if name == "" || len(args) > 2 || !isPod && !slices.Contains(nodeWords, strings.ToLower(kind)) {
-		return false, "", errors.New("name one thing to explain: pod/NAME or node/NAME")
+func parseTarget(args []string) (kind, name string, err error) {
+	word, name, _ := strings.Cut(strings.Join(args, "/"), "/")
+	for kind, words := range explainable {
+		if name != "" && len(args) <= 2 && slices.Contains(words, strings.ToLower(word)) {
+			return kind, name, nil
+		}
 	}
-	return isPod, name, nil
+	return "", "", errors.New("name one thing to explain: pod/NAME or node/NAME, or deployment/NAME or statefulset/NAME")
 }
 
 func (a *app) completeTarget(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
@@ -72,7 +83,7 @@ func (a *app) completeTarget(cmd *cobra.Command, args []string, typed string) ([
 	case strings.HasPrefix(typed, "node/"):
 		return a.completeNames(cmd, "Node", "node/")
 	}
-	return []string{"pod/", "node/"}, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+	return []string{"pod/", "node/", "deployment/", "statefulset/"}, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 }
 
 func (a *app) explainPod(ctx context.Context, in *input, out *output, name string) error {
@@ -119,6 +130,36 @@ func (a *app) explainNode(ctx context.Context, in *input, out *output, name stri
 		return err
 	}
 	e, err := report.NewNodeExplanation(question, &made, node)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(out.print(a.Out, e, e.Write), a.warn(slices.Concat(warnings, made.Warnings)...))
+}
+
+func (a *app) explainWorkload(ctx context.Context, in *input, out *output, kind, name string) error {
+	namespace, name, err := a.locatePod(name, len(in.files) == 0)
+	if err != nil {
+		return err
+	}
+	question, warnings, err := a.load(ctx, in, nil)
+	if err != nil {
+		return err
+	}
+	pods := report.PodsByWorkload(question.Snapshot)
+	found := slices.DeleteFunc(slices.Collect(maps.Keys(pods)), func(w report.WorkloadName) bool {
+		return w.Kind != kind || w.Name != name || namespace != "" && w.Namespace != namespace
+	})
+	switch {
+	case len(found) == 0:
+		return fmt.Errorf("no node runs a pod of a %s %q", kind, path.Join(namespace, name))
+	case len(found) > 1:
+		return fmt.Errorf("%d namespaces have a %s %q; say which is meant with -n", len(found), kind, name)
+	}
+	made, err := think(a, func() (planner.Report, error) { return planner.Make(ctx, question) })
+	if err != nil {
+		return err
+	}
+	e, err := report.NewWorkloadExplanation(question, &made, found[0], pods[found[0]])
 	if err != nil {
 		return err
 	}

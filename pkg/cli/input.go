@@ -22,6 +22,8 @@ type input struct {
 	files           []string
 	schedulerConfig string
 	policy          policy.Flags
+	// base, if not nil, is what the flags start from without --request, whatever the files hold.
+	base *v1alpha1.RebalanceRequest
 }
 
 func addFileFlag(cmd *cobra.Command, files *[]string) {
@@ -55,6 +57,9 @@ func (a *app) load(ctx context.Context, in *input, namespaces []string) (planner
 	c, err := a.readCluster(ctx, in.files)
 	if err != nil {
 		return planner.Input{}, nil, err
+	}
+	if in.policy.Request == "" {
+		base = in.base
 	}
 	if base == nil {
 		if base, err = chooseRequest(&in.policy, c); err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/policy"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/report"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
@@ -61,7 +62,8 @@ func (a *app) nodes(ctx context.Context, o *nodesOptions) error {
 		return err
 	}
 	if spec := &question.Request.Spec; spec.Load == nil {
-		spec.Load, spec.Drain, spec.NodeTargets = policy.Default().Spec.WithDefaults().Load, nil, nil
+		policy.SetGoal(spec, v1alpha1.GoalLoad)
+		*spec = *spec.WithDefaults()
 	}
 	if !question.Snapshot.Covers("Pod") {
 		warnings = append(warnings, "the input has no Pods, so every node looks empty")

@@ -37,8 +37,8 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 		Short: "See how a cluster's load lies, and move pods to even it out",
 		Long: `See how a cluster's load lies, and move pods to even it out.
 
-nodes, plan, explain and snapshot only read, and need nothing installed in the
-cluster. With -f they need no cluster at all.`,
+nodes, workloads, plan, explain and snapshot only read, and need nothing
+installed in the cluster. With -f they need no cluster at all.`,
 		Example: `  # Which nodes are overloaded?
   kubectl rebalance nodes
 
@@ -59,7 +59,7 @@ cluster. With -f they need no cluster at all.`,
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	a.addConnectionFlags(root)
-	root.AddCommand(a.nodesCommand(), a.planCommand(), a.explainCommand(), a.runCommand(), a.moveCommand(), a.snapshotCommand(), a.cleanupCommand())
+	root.AddCommand(a.nodesCommand(), a.workloadsCommand(), a.planCommand(), a.explainCommand(), a.runCommand(), a.moveCommand(), a.snapshotCommand(), a.cleanupCommand())
 	return root
 }
 

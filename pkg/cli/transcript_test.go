@@ -57,6 +57,15 @@ func saveOtherClusters(t *testing.T) {
 		return kind != "Node" && kind != "Pod" || o.(metav1.Object).GetName() == "spot-1"
 	})...)
 
+	outage, zones := &fixture.Cluster{Namespace: "shop"}, []string{"a", "b", "c"}
+	for _, zone := range zones {
+		outage.Node("worker-"+zone, fixture.Zone(zone), fixture.NodeLabel("capacity", map[bool]string{true: "spot", false: "on-demand"}[zone == "c"]))
+	}
+	outage.StatefulSet("web", slices.Repeat([]string{"worker-a", "worker-b"}, 3), fixture.Spread("web", corev1.LabelTopologyZone))
+	outage.ReplicaSet("api", []string{"worker-a", "worker-a"}, fixture.Apart("api", corev1.LabelHostname))
+	outage.Budget("web", 1)
+	save(t, "outage.json", outage.Objects...)
+
 	large := &fixture.Cluster{}
 	for i := range 200 {
 		node := large.Node(fmt.Sprintf("node-%03d", i))

@@ -118,6 +118,17 @@ func (p *Pod) ControllerUID() types.UID {
 // Ready reports whether the pod serves and is not terminating.
 func (p *Pod) Ready() bool { return p.DeletionTimestamp == nil && podutil.IsPodReady(p.Pod) }
 
+// Restarts sums those of the pod's containers, with or without its init containers.
+func (p *Pod) Restarts(withInit bool) (sum int64) {
+	for i := range p.Status.ContainerStatuses {
+		sum += int64(p.Status.ContainerStatuses[i].RestartCount)
+	}
+	for i := 0; withInit && i < len(p.Status.InitContainerStatuses); i++ {
+		sum += int64(p.Status.InitContainerStatuses[i].RestartCount)
+	}
+	return sum
+}
+
 // PartOfNode reports whether the pod comes and goes with its node: a DaemonSet or mirror pod.
 func (p *Pod) PartOfNode() bool {
 	if owner := p.Owner(); owner != nil && owner.Kind == "DaemonSet" {

@@ -104,15 +104,16 @@ func trimVolumes(volumes []corev1.Volume) []corev1.Volume {
 	return out
 }
 
-// trimStatuses keeps what a resize makes the scheduler count. Mostly that repeats the spec, and is shared with it.
+// trimStatuses keeps the restarts, and what a resize makes the scheduler count. Mostly that repeats the
+// spec, and is shared with it.
 func trimStatuses(statuses []corev1.ContainerStatus, containers []corev1.Container) []corev1.ContainerStatus {
 	var out []corev1.ContainerStatus
 	for i := range statuses {
 		s := corev1.ContainerStatus{
-			Name: statuses[i].Name, Resources: saturatedIfSet(statuses[i].Resources),
+			Name: statuses[i].Name, RestartCount: statuses[i].RestartCount, Resources: saturatedIfSet(statuses[i].Resources),
 			AllocatedResources: saturated(statuses[i].AllocatedResources, maxRequest),
 		}
-		if s.Resources == nil && s.AllocatedResources == nil {
+		if s.Resources == nil && s.AllocatedResources == nil && s.RestartCount == 0 {
 			continue
 		}
 		if c := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == s.Name }); c >= 0 {

@@ -91,7 +91,7 @@ var readFields = map[string]fields{
 	"Deployment": objectFields("spec.replicas spec.selector spec.strategy spec.paused spec.minReadySeconds"),
 	"PersistentVolume": objectFields(`metadata.labels spec -spec.mountOptions -spec.csi.volumeAttributes
 		status.phase`),
-	"PersistentVolumeClaim": objectFields("spec status.phase"),
+	"PersistentVolumeClaim": objectFields("spec status.phase status.accessModes"),
 	"PodDisruptionBudget":   objectFields("spec status -status.conditions"),
 	"StorageClass":          objectFields("provisioner volumeBindingMode allowedTopologies"),
 	"CSIDriver":             objectFields("spec"),

@@ -46,6 +46,9 @@ func audit(s *solver.Solver) (inScope int, _ []string) {
 	if !snapshot.Covers("Pod") {
 		warnings.Insert("the input has no Pods, so every node looks empty")
 	}
+	if selector, err := s.Request.Spec.NamespaceSelector.Compile(); err == nil && !selector.Empty() {
+		need("Namespace", "namespaceSelector matches none")
+	}
 	for _, name := range goal.Resources(s.Request.Spec) {
 		if !slices.ContainsFunc(snapshot.Nodes, func(n *cluster.Node) bool { return load.Allocatable(n.Info, name) > 0 }) {
 			warnings.Insert(fmt.Sprintf("no node has the resource %s, so its threshold selects none; is the name misspelt?", name))

@@ -33,8 +33,18 @@ type Survey struct {
 	// Resources are CPU, memory, pods, and any other that the request has a threshold for.
 	Resources []corev1.ResourceName
 	// Nodes are in the order of Snapshot.Nodes.
-	Nodes  []NodeState
-	Buffer v1alpha1.Buffer
+	Nodes []NodeState
+	// Breaches are the violations that are about a workload or a pod, not a node.
+	Breaches []Breach
+	Buffer   v1alpha1.Buffer
+}
+
+// Breach is one violation of a goal by a workload or a pod.
+type Breach struct {
+	// Rule is a rule of repair, or Share, Age or Restarts.
+	Rule string
+	// Pods are those whose moves could mend it.
+	Pods []*cluster.Pod
 }
 
 // NodeState is one node in a Survey.
@@ -84,6 +94,11 @@ func Look(ctx context.Context, in Input) (Survey, error) { return ask(ctx, in, n
 func survey(s *solver.Solver) Survey {
 	b, unmet := s.Board, unmetNodes(s)
 	out := Survey{Resources: b.Resources[:b.Named], Nodes: make([]NodeState, len(b.Nodes)), Buffer: s.Request.Buffer(b)}
+	for _, v := range s.Request.Violations(b) {
+		if v.Node == board.Nowhere {
+			out.Breaches = append(out.Breaches, Breach{v.Rule, v.Pods()})
+		}
+	}
 	var lines *goal.Lines
 	if s.Request.Spec.Load != nil {
 		lines = goal.NewLines(b, s.Request)
@@ -148,7 +163,7 @@ func Explain(ctx context.Context, in Input, pod *cluster.Pod) (Explanation, erro
 		case slices.Contains(atFault(s), pod):
 			e.Refusal = s.Stays(pod)
 		default:
-			e.Refusal = protection.Refuse(v1alpha1.ReasonNoBenefit, "its node meets the goal without moving it")
+			e.Refusal = protection.Refuse(v1alpha1.ReasonNoBenefit, "%s meets the goal without moving it", subjectOf(s.Request.Spec.Goal()))
 		}
 		return e
 	})
@@ -167,4 +182,11 @@ func objections(b *board.Board, pod *cluster.Pod) (feasible int, all []Objection
 		}
 	}
 	return counts[""], all
+}
+
+func subjectOf(g v1alpha1.Goal) string {
+	if g == v1alpha1.GoalRepair || g == v1alpha1.GoalShare || g == v1alpha1.GoalRecycle {
+		return "its workload"
+	}
+	return "its node"
 }

@@ -36,6 +36,9 @@ func podsOn(kind string) measure {
 }
 
 var contenders = []contender{
+	{`{repair: {maxHelperMoves: 1}}`, 1, nil, true},
+	{`{repair: {rules: [PreferredTopologySpread, PreferredNodeAffinity, PreferredPodAffinity, Duplicates]}}`, 1, nil, false},
+	{`{share: {nodes: {matchLabels: {kind: a}}, percent: 70, minElsewhere: 1}}`, 2, nil, true},
 	{`{drain: {from: {matchLabels: {kind: a}}, minimumBufferPercentage: 5}}`, 3, podsOn("a"), true},
 	{`{drain: {from: {matchLabels: {kind: b}}, maxHelperMoves: 1}}`, 3, podsOn("b"), true},
 	{`{load: {high: {cpu: 60, memory: 60}}}`, 4, excessOver(0.6), false},

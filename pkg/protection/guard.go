@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
@@ -37,6 +38,8 @@ type Guard struct {
 	run      v1alpha1.RunReference
 	now      time.Time
 	selector labels.Selector
+	// namespaces are those that namespaceSelector matches. It is nil if there is no selector.
+	namespaces sets.Set[string]
 	// made has the replacements that this run brought about.
 	made map[types.UID]*v1alpha1.PodMove
 	// quotas are by namespace.
@@ -50,7 +53,11 @@ func NewGuard(snapshot *cluster.Snapshot, profiles profile.Profiles, spec *v1alp
 	if err != nil {
 		return nil, fmt.Errorf("spec.selector: %w", err)
 	}
-	g := &Guard{snapshot, profiles, spec, run, now, selector, map[types.UID]*v1alpha1.PodMove{}, quotasOf(snapshot), &sync.Map{}}
+	namespaces, err := selectNamespaces(snapshot, spec.NamespaceSelector)
+	if err != nil {
+		return nil, fmt.Errorf("spec.namespaceSelector: %w", err)
+	}
+	g := &Guard{snapshot, profiles, spec, run, now, selector, namespaces, map[types.UID]*v1alpha1.PodMove{}, quotasOf(snapshot), &sync.Map{}}
 	for _, move := range snapshot.Moves {
 		if !move.MadeBy(run) {
 			continue
@@ -64,6 +71,21 @@ func NewGuard(snapshot *cluster.Snapshot, profiles profile.Profiles, spec *v1alp
 		}
 	}
 	return g, nil
+}
+
+// selectNamespaces leaves out a namespace that the snapshot lacks, since its labels are not known.
+func selectNamespaces(snapshot *cluster.Snapshot, selector *v1alpha1.Selector) (sets.Set[string], error) {
+	compiled, err := selector.Compile()
+	if err != nil || compiled.Empty() {
+		return nil, err
+	}
+	selected := sets.New[string]()
+	for _, obj := range snapshot.OfKind("Namespace") {
+		if namespace := obj.(*corev1.Namespace); compiled.Matches(labels.Set(namespace.Labels)) {
+			selected.Insert(namespace.Name)
+		}
+	}
+	return selected, nil
 }
 
 // rule returns why a pod must stay, or "".
@@ -125,6 +147,10 @@ func (g *Guard) outOfScope(pod *cluster.Pod) string {
 		return ""
 	case len(g.spec.Namespaces) > 0 && !slices.Contains(g.spec.Namespaces, pod.Namespace):
 		return "the request does not list its namespace"
+	case slices.Contains(g.spec.ExcludeNamespaces, pod.Namespace):
+		return "the request excludes its namespace"
+	case g.namespaces != nil && !g.namespaces.Has(pod.Namespace):
+		return "the request's namespaceSelector does not match its namespace"
 	case !g.selector.Matches(labels.Set(pod.Labels)):
 		return "the request's selector does not match it"
 	case g.spec.PodScope == v1alpha1.ScopeAll, p.SchedulerName != corev1.DefaultSchedulerName, optedIn(pod), consents(pod):

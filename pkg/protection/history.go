@@ -2,6 +2,7 @@ package protection
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
@@ -37,6 +38,13 @@ func (g *Guard) backoff(pod *cluster.Pod) string {
 			return fmt.Sprintf("the move of %s failed (%s), so its workload is left alone until %s",
 				move.Spec.PodName, move.Status.Reason, until.UTC().Format(time.RFC3339))
 		}
+	}
+	workload := g.snapshot.Workload(pod.ControllerUID())
+	elsewhere := func(sibling *cluster.Pod) bool {
+		return sibling.Spec.NodeName != pod.Spec.NodeName && g.crashLoops(sibling)
+	}
+	if g.crashLoops(pod) && workload.Ready == 0 && slices.ContainsFunc(workload.Pods, elsewhere) {
+		return "its workload crash-loops on other nodes too and is Ready on none, so a move would not help"
 	}
 	return ""
 }

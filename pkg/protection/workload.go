@@ -131,7 +131,7 @@ func (g *Guard) unsettled(pod *cluster.Pod) string {
 	// A StatefulSet makes no replacement until the pod is gone. The others do, which is all that an evacuation needs.
 	case !g.nodeReady(pod) && (!g.spec.Evacuates() || pod.Owner().Kind == "StatefulSet"):
 		return "its node is not Ready, so it could not terminate"
-	case g.spec.Evacuates(), g.spec.Drain != nil && !pod.Ready():
+	case g.spec.Evacuates(), g.spec.Drain != nil && !pod.Ready(), g.crashLoops(pod):
 		return "" // It is about to be lost, or serves nobody as it is.
 	case !pod.Ready():
 		return "it is not Ready"
@@ -147,6 +147,12 @@ func (g *Guard) unsettled(pod *cluster.Pod) string {
 		return fmt.Sprintf("only %d of %d replicas are Ready", workload.Ready, workload.Desired)
 	}
 	return ""
+}
+
+// crashLoops reports whether a pod is down, and has restarted as often as the request recycles pods for.
+func (g *Guard) crashLoops(pod *cluster.Pod) bool {
+	r := g.spec.Recycle
+	return r != nil && r.Restarts != nil && !pod.Ready() && pod.Restarts(r.IncludeInitContainers) >= int64(*r.Restarts)
 }
 
 // available counts once for each workload, or checking all of a large one's pods would be quadratic.

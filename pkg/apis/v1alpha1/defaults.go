@@ -25,6 +25,9 @@ func (s *RebalanceRequestSpec) WithDefaults() *RebalanceRequestSpec {
 		fill(&l.Tolerance, 10)
 		fill(&l.Floor, 50)
 	}
+	if r := s.Repair; r != nil && r.Rules == nil {
+		r.Rules = []RepairRule{RuleTopologySpread, RuleNodeAffinity, RuleNodeTaints, RulePodAffinity}
+	}
 	if d := s.Drain; d != nil {
 		fill(&d.MinimumBufferPercentage, 20)
 		fill(&d.MinNodeAgeSeconds, 600)

@@ -135,6 +135,9 @@ const (
 	GoalLoad      Goal = "Load"
 	GoalPodCounts Goal = "PodCounts"
 	GoalDrain     Goal = "Drain"
+	GoalRepair    Goal = "Repair"
+	GoalShare     Goal = "Share"
+	GoalRecycle   Goal = "Recycle"
 )
 
 // Goal returns the goal that the spec chooses.
@@ -144,6 +147,12 @@ func (s *RebalanceRequestSpec) Goal() Goal {
 		return GoalLoad
 	case s.Drain != nil:
 		return GoalDrain
+	case s.Repair != nil:
+		return GoalRepair
+	case s.Share != nil:
+		return GoalShare
+	case s.Recycle != nil:
+		return GoalRecycle
 	}
 	return GoalPodCounts
 }
@@ -160,6 +169,10 @@ func (s *RebalanceRequestSpec) HelperMoves() *int32 {
 		return &s.Load.MaxHelperMoves
 	case s.Drain != nil:
 		return &s.Drain.MaxHelperMoves
+	case s.Repair != nil:
+		return &s.Repair.MaxHelperMoves
+	case s.Share != nil:
+		return &s.Share.MaxHelperMoves
 	}
 	return nil
 }

@@ -4,7 +4,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 func init() { register(&RebalanceRequest{}, &RebalanceRequestList{}) }
 
-// RebalanceRequest asks for pods to be moved until one goal is met: load, pod counts or drain.
+// RebalanceRequest asks for pods to be moved until one goal is met.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=rbr
@@ -39,7 +39,7 @@ type RebalanceRequestList struct {
 
 // RebalanceRequestSpec is the goal, the pods and nodes it applies to, and the pace.
 //
-// +kubebuilder:validation:XValidation:rule="(has(self.load) ? 1 : 0) + (has(self.drain) ? 1 : 0) + (has(self.nodeTargets) && size(self.nodeTargets) > 0 ? 1 : 0) <= 1",message="a request has one goal: set only one of load, drain and nodeTargets"
+// +kubebuilder:validation:XValidation:rule="(has(self.load) ? 1 : 0) + (has(self.drain) ? 1 : 0) + (has(self.repair) ? 1 : 0) + (has(self.share) ? 1 : 0) + (has(self.recycle) ? 1 : 0) + (has(self.nodeTargets) && size(self.nodeTargets) > 0 ? 1 : 0) <= 1",message="a request has one goal: set only one of load, drain and nodeTargets, or else one of repair, share and recycle"
 type RebalanceRequestSpec struct {
 	// intervalSeconds is the time from the end of one run to the next. 0 or absent runs once.
 	// +kubebuilder:validation:Minimum=0
@@ -55,6 +55,15 @@ type RebalanceRequestSpec struct {
 	// +listType=atomic
 	// +optional
 	Namespaces []string `json:"namespaces,omitempty"`
+	// excludeNamespaces takes namespaces out of the scope.
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +listType=atomic
+	// +optional
+	ExcludeNamespaces []string `json:"excludeNamespaces,omitempty"`
+	// namespaceSelector narrows the scope to namespaces with these labels.
+	// +optional
+	NamespaceSelector *Selector `json:"namespaceSelector,omitempty"`
 	// batchSize is the most pods that move at once.
 	// +kubebuilder:default=5
 	// +kubebuilder:validation:Minimum=1
@@ -83,6 +92,15 @@ type RebalanceRequestSpec struct {
 	// drain is the goal of emptying nodes.
 	// +optional
 	Drain *DrainGoal `json:"drain,omitempty"`
+	// repair is the goal of mending broken placement rules.
+	// +optional
+	Repair *RepairGoal `json:"repair,omitempty"`
+	// share is the goal of keeping a share of each workload on some nodes.
+	// +optional
+	Share *ShareGoal `json:"share,omitempty"`
+	// recycle is the goal of replacing pods that are old or keep restarting.
+	// +optional
+	Recycle *RecycleGoal `json:"recycle,omitempty"`
 
 	// podScope is OptedIn for only the pods that asked to be rebalanced, or All.
 	// +kubebuilder:default=OptedIn

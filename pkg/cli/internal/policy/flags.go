@@ -33,7 +33,8 @@ type option struct {
 // edit is a request being changed, and the nodes that flags may name.
 type edit struct {
 	*spec
-	nodes []*corev1.Node
+	nodes      []*corev1.Node
+	rulesGiven bool
 }
 
 const nodesValue = "nodes"
@@ -148,8 +149,14 @@ func (f *Flags) AddLineFlags(cmd *cobra.Command) {
 // AddPlanFlags adds every flag that bears on a plan.
 func (f *Flags) AddPlanFlags(cmd *cobra.Command) {
 	f.AddLineFlags(cmd)
-	f.add(cmd, moveOptions)
+	f.add(cmd, slices.Concat(moveOptions, repairOptions, shareOptions, recycleOptions, namespaceOptions))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions(consentReasons, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// AddWorkloadFlags adds the flags that decide which workloads are misplaced.
+func (f *Flags) AddWorkloadFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.Request, "request", "", "Judge by this RebalanceRequest, given by `name` or as a file. Other flags change it.")
+	f.add(cmd, slices.Concat(repairOptions[1:], shareOptions, namespaceOptions))
 }
 
 // AddPaceFlags adds the flags that matter only when a plan is carried out.
@@ -189,7 +196,10 @@ func (r recorder) Set(text string) error {
 		return errors.New("the value is empty")
 	}
 	// Try it at once, so that a typo does not wait for a large dump to be read.
-	scratch := &edit{spec: &spec{Load: &v1alpha1.LoadGoal{}, Drain: &v1alpha1.DrainGoal{}}}
+	scratch := &edit{spec: &spec{
+		Load: &v1alpha1.LoadGoal{}, Drain: &v1alpha1.DrainGoal{},
+		Repair: &v1alpha1.RepairGoal{}, Share: &v1alpha1.ShareGoal{}, Recycle: &v1alpha1.RecycleGoal{},
+	}}
 	if err := r.apply(scratch, text); err != nil && (r.value != nodesValue || isSelector(text)) {
 		return err
 	}
@@ -279,6 +289,10 @@ func setHelperMoves(e *edit, text string) error {
 	if field == nil {
 		return fmt.Errorf("the goal %s makes no helper moves", e.Goal())
 	}
+	return setNumber(field, text)
+}
+
+func setNumber(field *int32, text string) error {
 	var count *int32
 	if err := setCount(&count, text); err != nil {
 		return err

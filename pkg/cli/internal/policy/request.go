@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,7 +46,7 @@ func (f *Flags) Choose(authored, stored []*v1alpha1.RebalanceRequest) (*v1alpha1
 func (f *Flags) Apply(base *v1alpha1.RebalanceRequest, namespaces []string, nodes []*corev1.Node) (*v1alpha1.RebalanceRequest, error) {
 	request := base.DeepCopy()
 	request.TypeMeta = metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "RebalanceRequest"}
-	e := &edit{&request.Spec, nodes}
+	e := &edit{spec: &request.Spec, nodes: nodes}
 	if err := f.setGoal(e.spec); err != nil {
 		return nil, err
 	}
@@ -75,6 +76,9 @@ func (f *Flags) MayNameNodes() bool {
 	return slices.ContainsFunc(f.given, func(s setting) bool { return s.value == nodesValue && !isSelector(s.text) })
 }
 
+// ChoosesGoal reports whether a flag or --request says which goal is meant.
+func (f *Flags) ChoosesGoal() bool { return f.Request != "" || f.goalFlag().goal != "" }
+
 // goalFlag returns the first flag that chooses a goal, or a zero one.
 func (f *Flags) goalFlag() setting {
 	for _, s := range f.given {
@@ -96,12 +100,29 @@ func (f *Flags) setGoal(s *spec) error {
 	if first.goal == "" || first.goal == s.Goal() && first.goal != v1alpha1.GoalPodCounts {
 		return nil
 	}
-	s.Load, s.Drain, s.NodeTargets = nil, nil, nil
-	switch first.goal {
+	given := func(name string) bool {
+		return slices.ContainsFunc(f.given, func(s setting) bool { return s.name == name })
+	}
+	if first.goal == v1alpha1.GoalShare && (!given("share") || !given("share-nodes")) {
+		return errors.New("--share and --share-nodes go together, such as --share 70 --share-nodes capacity=spot")
+	}
+	SetGoal(s, first.goal)
+	return nil
+}
+
+// SetGoal replaces a spec's goal by another, with no settings.
+func SetGoal(s *spec, goal v1alpha1.Goal) {
+	s.Load, s.Drain, s.NodeTargets, s.Repair, s.Share, s.Recycle = nil, nil, nil, nil, nil, nil
+	switch goal {
 	case v1alpha1.GoalLoad:
 		s.Load = &v1alpha1.LoadGoal{}
 	case v1alpha1.GoalDrain:
 		s.Drain = &v1alpha1.DrainGoal{}
+	case v1alpha1.GoalRepair:
+		s.Repair = &v1alpha1.RepairGoal{}
+	case v1alpha1.GoalShare:
+		s.Share = &v1alpha1.ShareGoal{}
+	case v1alpha1.GoalRecycle:
+		s.Recycle = &v1alpha1.RecycleGoal{}
 	}
-	return nil
 }

@@ -16,7 +16,7 @@ const howToOptIn = "To move pods without editing their workloads, use --all-pods
 // notice is what must be said before all else, because no goal can move a pod.
 func (p *Plan) notice() string {
 	spec := p.Policy.Spec
-	narrowed := len(spec.Namespaces) > 0 || phrase("", spec.Selector) != ""
+	narrowed := len(spec.Namespaces)+len(spec.ExcludeNamespaces) > 0 || phrase("", spec.Selector)+phrase("", spec.NamespaceSelector) != ""
 	switch {
 	case p.Summary.PodsInScope > 0:
 		return ""
@@ -71,6 +71,12 @@ func (p *Plan) whyNothingToDo() string {
 		return "No node that could be removed is under --below on every resource; nodes shows their load."
 	case spec.Drain != nil:
 		return "No node in service matches --drain; compare it with kubectl get nodes --show-labels."
+	case spec.Repair != nil:
+		return "No pod in scope breaks these rules. To mend preferences too, add them to --rules; workloads lists what is misplaced."
+	case spec.Share != nil:
+		return "Every workload in scope has its share."
+	case spec.Recycle != nil:
+		return "No pod in scope is past a limit."
 	}
 	return "Pod counts already meet the goal. To go by requests instead, use --high."
 }

@@ -146,28 +146,34 @@ func NewNodeExplanation(in planner.Input, made *planner.Report, node *cluster.No
 	index := slices.Index(in.Snapshot.Nodes, node)
 	e := &NodeExplanation{
 		NodeChange: changesOf(in, made)[index], Status: orEmpty(conditionsOf(node.Node)),
-		Pods: fatesOn(in.Snapshot, made, node), Policy: policyOf(in.Request, statesOf(&made.Before, nodes)), Advice: []string{},
+		Pods: fatesOn(in.Snapshot, made, node), Policy: policyOf(in.Request, statesOf(&made.Before, nodes)),
 	}
 	if !slices.Contains(nodes, index) {
 		e.Outcome = "outside the node selector"
 	}
 	e.Outcome = cmp.Or(e.Outcome, "meets the goal as it is")
-	for _, pod := range e.Pods {
-		if pod.Refusal == nil {
-			continue
-		}
-		remedy := remedyFor(pod.Refusal.Reason, &in.Request.Spec)
-		if line := fmt.Sprintf("%s: %s", pod.Refusal.Reason, remedy); remedy != "" && !slices.Contains(e.Advice, line) {
-			e.Advice = append(e.Advice, line)
-		}
-	}
+	e.Advice = adviceFor(e.Pods, &in.Request.Spec)
 	return e, nil
 }
 
-func fatesOn(snapshot *cluster.Snapshot, made *planner.Report, node *cluster.Node) []PodFate {
-	fates := make([]PodFate, len(node.Pods))
+func adviceFor(pods []PodFate, spec *v1alpha1.RebalanceRequestSpec) []string {
+	advice := []string{}
+	for _, pod := range pods {
+		if pod.Refusal == nil {
+			continue
+		}
+		remedy := remedyFor(pod.Refusal.Reason, spec)
+		if line := fmt.Sprintf("%s: %s", pod.Refusal.Reason, remedy); remedy != "" && !slices.Contains(advice, line) {
+			advice = append(advice, line)
+		}
+	}
+	return advice
+}
+
+func fatesOf(snapshot *cluster.Snapshot, made *planner.Report, pods []*cluster.Pod) []PodFate {
+	fates := make([]PodFate, len(pods))
 	byName := map[[2]string]*PodFate{}
-	for i, pod := range node.Pods {
+	for i, pod := range pods {
 		fates[i] = fateOf(pod)
 		fates[i].Leaving = pod.DeletionTimestamp != nil || slices.ContainsFunc(snapshot.OpenMoves, func(m *v1alpha1.PodMove) bool { return m.Status.Subject.UID == pod.UID })
 		byName[[2]string{pod.Namespace, pod.Name}] = &fates[i]
@@ -177,16 +183,22 @@ func fatesOn(snapshot *cluster.Snapshot, made *planner.Report, node *cluster.Nod
 			fate.Refusal = &protection.Refusal{Reason: blocked.Reason, Message: blocked.Message}
 		}
 	}
-	var arriving []PodFate
 	for _, move := range made.Moves {
 		if fate := byName[[2]string{move.Pod.Namespace, move.Pod.Name}]; fate != nil {
 			fate.To = move.To
-		} else if move.To == node.Name {
-			arriving = append(arriving, fateOf(move.Pod))
-			arriving[len(arriving)-1].To = move.To
 		}
 	}
-	return append(fates, arriving...)
+	return fates
+}
+
+func fatesOn(snapshot *cluster.Snapshot, made *planner.Report, node *cluster.Node) []PodFate {
+	pods := slices.Clone(node.Pods)
+	for _, move := range made.Moves {
+		if move.To == node.Name {
+			pods = append(pods, move.Pod)
+		}
+	}
+	return fatesOf(snapshot, made, pods)
 }
 
 // Write prints the explanation.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
 // Measure is the figure that a plan is judged by, before and after.
@@ -18,10 +19,29 @@ func (p *Plan) Measure() Measure {
 	switch {
 	case spec.Drain != nil && len(spec.Drain.Below) > 0:
 		return Measure{"Nodes in use", fmt.Sprint(s.InUseBefore), fmt.Sprint(s.InUseAfter), fmt.Sprint("of ", s.Nodes)}
+	case misplacedTitles[spec.Goal()] != "":
+		return Measure{misplacedTitles[spec.Goal()], fmt.Sprint(s.MisplacedBefore), fmt.Sprint(s.MisplacedAfter), "among " + terminal.Count(s.PodsInScope, "pod")}
 	case spec.Goal() == v1alpha1.GoalPodCounts && len(spec.NodeTargets) == 0:
 		return Measure{"Pods in scope per node", countRange(p.before), countRange(p.after), "where " + evenShare(p.before) + " would be even"}
 	}
 	return Measure{wordings[spec.Goal()].unmetNodes, fmt.Sprint(s.UnmetBefore), fmt.Sprint(s.UnmetAfter), fmt.Sprint("of ", s.Nodes)}
+}
+
+var misplacedTitles = map[v1alpha1.Goal]string{
+	v1alpha1.GoalRepair: "Workloads that break a rule", v1alpha1.GoalShare: "Workloads that miss their share", v1alpha1.GoalRecycle: "Pods past a limit",
+}
+
+func misplaced(in planner.Input, survey *planner.Survey) int {
+	if in.Request.Spec.Recycle != nil {
+		return len(survey.Breaches)
+	}
+	workloads := map[WorkloadName]bool{}
+	for _, breach := range survey.Breaches {
+		for _, pod := range breach.Pods {
+			workloads[WorkloadOf(in.Snapshot, pod)] = true
+		}
+	}
+	return len(workloads)
 }
 
 func usableCounts(states []NodeState) (counts []int) {

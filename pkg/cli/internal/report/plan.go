@@ -33,14 +33,17 @@ type Plan struct {
 
 // Summary is a plan's totals.
 type Summary struct {
-	Nodes        int             `json:"nodes"`
-	PodsInScope  int             `json:"podsInScope"`
-	UnmetBefore  int             `json:"unmetNodesBefore"`
-	UnmetAfter   int             `json:"unmetNodesAfter"`
-	InUseBefore  int             `json:"nodesInUseBefore"`
-	InUseAfter   int             `json:"nodesInUseAfter"`
-	BufferBefore v1alpha1.Buffer `json:"bufferBefore"`
-	BufferAfter  v1alpha1.Buffer `json:"bufferAfter"`
+	Nodes       int `json:"nodes"`
+	PodsInScope int `json:"podsInScope"`
+	UnmetBefore int `json:"unmetNodesBefore"`
+	UnmetAfter  int `json:"unmetNodesAfter"`
+	// MisplacedBefore and MisplacedAfter count workloads for repair and share, and pods for recycle.
+	MisplacedBefore int             `json:"misplacedBefore"`
+	MisplacedAfter  int             `json:"misplacedAfter"`
+	InUseBefore     int             `json:"nodesInUseBefore"`
+	InUseAfter      int             `json:"nodesInUseAfter"`
+	BufferBefore    v1alpha1.Buffer `json:"bufferBefore"`
+	BufferAfter     v1alpha1.Buffer `json:"bufferAfter"`
 }
 
 // NodeChange is what a plan does to one node.
@@ -69,6 +72,7 @@ func NewPlan(in planner.Input, made *planner.Report, warnings []string) (*Plan, 
 		helpersWouldMend: made.HelpersWouldMend,
 		time:             in.Now, resources: made.Before.Resources, before: statesOf(&made.Before, nodes), after: statesOf(&made.After, nodes),
 	}
+	p.Summary.MisplacedBefore, p.Summary.MisplacedAfter = misplaced(in, &made.Before), misplaced(in, &made.After)
 	for _, node := range nodes {
 		if made.Before.Nodes[node].InUse {
 			p.Summary.InUseBefore++

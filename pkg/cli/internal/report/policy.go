@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -68,6 +69,16 @@ func describeGoal(spec *v1alpha1.RebalanceRequestSpec, states []NodeState) strin
 		return describeDrain(spec.Drain)
 	case spec.Load != nil:
 		return "no node above " + describeLine(states) + howLineIsDrawn(spec.Load)
+	case spec.Repair != nil:
+		var rules []string
+		for _, rule := range spec.Repair.Rules {
+			rules = append(rules, string(rule))
+		}
+		return "no pod that breaks " + strings.Join(rules, ", ")
+	case spec.Share != nil:
+		return describeShare(spec.Share)
+	case spec.Recycle != nil:
+		return describeRecycle(spec.Recycle)
 	case len(spec.NodeTargets) == 0:
 		return "an even number of pods on each node"
 	}
@@ -108,6 +119,25 @@ func describeDrain(goal *v1alpha1.DrainGoal) string {
 	return text
 }
 
+func describeShare(goal *v1alpha1.ShareGoal) string {
+	text := fmt.Sprintf("%d%% of each workload%s", goal.Percent, phrase(" on nodes with ", &goal.Nodes))
+	if goal.MinElsewhere > 0 {
+		text += fmt.Sprintf(", and at least %s elsewhere", terminal.Count(int(goal.MinElsewhere), "pod"))
+	}
+	return text
+}
+
+func describeRecycle(goal *v1alpha1.RecycleGoal) string {
+	var limits []string
+	if goal.OlderThanSeconds != nil {
+		limits = append(limits, fmt.Sprint("older than ", time.Duration(*goal.OlderThanSeconds)*time.Second))
+	}
+	if goal.Restarts != nil {
+		limits = append(limits, fmt.Sprintf("with %s or more", terminal.Count(int(*goal.Restarts), "restart")))
+	}
+	return "no pod " + strings.Join(limits, " or ")
+}
+
 func describeScope(spec *v1alpha1.RebalanceRequestSpec) string {
 	text := "pods that opted in"
 	if spec.PodScope == v1alpha1.ScopeAll {
@@ -116,7 +146,10 @@ func describeScope(spec *v1alpha1.RebalanceRequestSpec) string {
 	if len(spec.Namespaces) > 0 {
 		text += ", in " + strings.Join(spec.Namespaces, ", ")
 	}
-	return text + phrase(", with ", spec.Selector) + phrase(", on nodes with ", spec.NodeSelector)
+	if len(spec.ExcludeNamespaces) > 0 {
+		text += ", not in " + strings.Join(spec.ExcludeNamespaces, ", ")
+	}
+	return text + phrase(", in namespaces with ", spec.NamespaceSelector) + phrase(", with ", spec.Selector) + phrase(", on nodes with ", spec.NodeSelector)
 }
 
 // phrase returns nothing for a selector that selects everything.
@@ -134,4 +167,7 @@ var wordings = map[v1alpha1.Goal]wording{
 	v1alpha1.GoalLoad:      {"Overloaded nodes", "overloaded", "relieved"},
 	v1alpha1.GoalPodCounts: {"Nodes with too many pods", "too many pods", "relieved"},
 	v1alpha1.GoalDrain:     {"Nodes to empty", "not emptied", "emptied"},
+	v1alpha1.GoalRepair:    {"Nodes with a pod that breaks a rule", "breaks a rule", "mended"},
+	v1alpha1.GoalShare:     {"Nodes with a pod on the wrong side", "share not met", "share met"},
+	v1alpha1.GoalRecycle:   {"Nodes with a pod past a limit", "past a limit", "recycled"},
 }

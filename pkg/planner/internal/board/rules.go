@@ -23,6 +23,8 @@ type Rules struct {
 	// Repelled are the terms of its required anti-affinity, and Preferred those of its preferred
 	// affinity and anti-affinity.
 	Repelled, Preferred []Term
+	// Required are the terms of its required affinity.
+	Required []Term
 	// Nodes and Zones count its workload.
 	Nodes, Zones *Tally
 
@@ -45,6 +47,13 @@ func (t *Term) Others(from, node int) int {
 	return t.At(node)
 }
 
+// Lonely reports whether the term wants company that a node does not offer. As for the scheduler, the
+// first of a group that wants only its own kind may be anywhere.
+func (t *Term) Lonely(from, node int) bool {
+	first := t.counted && t.Total <= 1
+	return t.Others(from, node) == 0 && !first
+}
+
 // class is equal for most siblings, which then have the same rules.
 type class struct {
 	requests fwk.Resource
@@ -64,6 +73,9 @@ func (b *Board) Rules(pod *cluster.Pod) *Rules {
 	}
 	for _, term := range pod.Info.RequiredAntiAffinityTerms {
 		r.Repelled = append(r.Repelled, b.term(pod, term, -1))
+	}
+	for _, term := range pod.Info.RequiredAffinityTerms {
+		r.Required = append(r.Required, b.term(pod, term, 1))
 	}
 	for _, term := range pod.Info.PreferredAffinityTerms {
 		r.Preferred = append(r.Preferred, b.term(pod, term.AffinityTerm, int(term.Weight)))

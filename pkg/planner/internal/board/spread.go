@@ -50,6 +50,48 @@ func (s *Spread) SkewAfter(from, to int) int {
 	return most - least
 }
 
+// Strain is a cost that is 0 within maxSkew, and falls with every move from a fuller domain to a much
+// emptier one: the sum, over all pairs of domains, of how far they differ by more than maxSkew. This
+// returns what taking the pod off a node adds to it, and a function for what putting it on another then adds.
+func (s *Spread) Strain(from int) (leaving int, arriving func(to int) int) {
+	// growth is what one more pod adds, in a domain that has count of them, while the other domains are
+	// as the tally has them.
+	pair := func(count, other int) int {
+		return max(0, abs(count+1-other)-s.MaxSkew) - max(0, abs(count-other)-s.MaxSkew)
+	}
+	growth := func(count, own int) int {
+		sum := -pair(count, own)
+		for other, domains := range s.Domains {
+			sum += domains * pair(count, other)
+		}
+		if s.tooFew {
+			sum += pair(count, 0)
+		}
+		return sum
+	}
+	source, counted := s.At(from), s.Domain(from) != Nowhere
+	if counted {
+		leaving = -growth(source-1, source)
+	}
+	known := map[int]int{}
+	return leaving, func(to int) int {
+		if s.Together(from, to) || s.Domain(to) == Nowhere {
+			return -leaving // Leaving the topology altogether mends nothing.
+		}
+		count := s.At(to)
+		added, ok := known[count]
+		if !ok {
+			if added = growth(count, count); counted {
+				added += pair(count, source-1) - pair(count, source)
+			}
+			known[count] = added
+		}
+		return added
+	}
+}
+
+func abs(n int) int { return max(n, -n) }
+
 // forbids reports whether the scheduler's filter is sure to reject the move.
 func (s *Spread) forbids(from, to int) bool {
 	if !s.Hard || s.byTaints || !s.Counted {

@@ -57,6 +57,19 @@ func (t *Tally) Most() int { return len(t.histogram) - 1 }
 // Occupied returns the number of domains with a pod.
 func (t *Tally) Occupied() int { return len(t.Samples) - t.histogram[0] }
 
+// Domains yields each count that a domain has, with the number of such domains. A count may come more than once.
+func (t *Tally) Domains(yield func(count, domains int) bool) {
+	if len(t.Samples) < len(t.histogram) {
+		for _, node := range t.Samples {
+			if !yield(t.At(node), 1) {
+				return
+			}
+		}
+		return
+	}
+	slices.All(t.histogram)(yield)
+}
+
 func (t *Tally) add(node, sign int) {
 	domain := t.Domain(node)
 	if domain == Nowhere {
@@ -128,6 +141,20 @@ func newCounts(nodes int) counts {
 // Topology returns the domains of a label's values.
 func (b *Board) Topology(label string) *Topology {
 	return b.topology(topologyKey{label: label}, func(*corev1.Node) bool { return true })
+}
+
+// Split returns the Topology of two domains: the marked nodes, and the others.
+func Split(marked []bool) *Topology {
+	t := &Topology{domains: make([]int32, len(marked))}
+	for node := range marked {
+		if t.Samples == nil || len(t.Samples) == 1 && marked[node] != marked[0] {
+			t.Samples = append(t.Samples, node)
+		}
+		if marked[node] != marked[0] {
+			t.domains[node] = 1
+		}
+	}
+	return t
 }
 
 func (b *Board) topology(key topologyKey, counts func(*corev1.Node) bool) *Topology {

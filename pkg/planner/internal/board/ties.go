@@ -87,7 +87,11 @@ func (b *Board) placed(pod *cluster.Pod) ties.Placed {
 // Repelling returns the other pods that required anti-affinity, in either direction, would not have
 // around a node together with this pod.
 func (b *Board) Repelling(pod *cluster.Pod, node int) (others []*cluster.Pod) {
-	for _, term := range b.Rules(pod).Repelled {
+	var terms []Term
+	if len(b.Next(pod).Info.RequiredAntiAffinityTerms) > 0 {
+		terms = b.Rules(pod).Repelled
+	}
+	for _, term := range terms {
 		if term.Others(b.At(pod), node) == 0 {
 			continue
 		}
@@ -122,4 +126,38 @@ func (b *Board) HoldingPorts(pod *cluster.Pod, node int) []*cluster.Pod {
 			return needed.CheckConflict(port.HostIP, string(port.Protocol), port.HostPort)
 		})
 	})
+}
+
+// Welcome returns what the preferred affinity and anti-affinity of other pods makes of a pod on each node.
+func (b *Board) Welcome(pod *cluster.Pod) func(node int) int {
+	type place struct {
+		topology *Topology
+		domain   int
+	}
+	var topologies []*Topology
+	weights := map[place]int{}
+	note := func(other *cluster.Pod, terms []fwk.WeightedAffinityTerm, sign int) {
+		for _, term := range terms {
+			t := b.Topology(term.TopologyKey)
+			if domain := t.Domain(b.At(other)); domain != Nowhere && b.Matches(term.AffinityTerm, pod) {
+				if weights[place{t, domain}] += sign * int(term.Weight); !slices.Contains(topologies, t) {
+					topologies = append(topologies, t)
+				}
+			}
+		}
+	}
+	seen := map[*cluster.Pod]bool{pod: true}
+	for _, other := range slices.Concat(b.index.Preferring(pod.Labels), b.arrivals) {
+		if !seen[other] {
+			seen[other] = true
+			note(other, other.Info.PreferredAffinityTerms, 1)
+			note(other, other.Info.PreferredAntiAffinityTerms, -1)
+		}
+	}
+	return func(node int) (sum int) {
+		for _, t := range topologies {
+			sum += weights[place{t, t.Domain(node)}]
+		}
+		return sum
+	}
 }

@@ -118,7 +118,7 @@ var evenEnough = protection.Refuse(v1alpha1.ReasonNoBenefit, "no node that it co
 func (g *counts) Price(b *board.Board, pod *cluster.Pod) Price {
 	from := b.At(pod)
 	if !g.Guard.InScope(pod) || from == board.Nowhere {
-		return Price{Stay: evenEnough, Change: func(int) float64 { return 0 }}
+		return Price{Stay: evenEnough, Change: nothing}
 	}
 	relief, ceiling := g.last(b, from, 0), g.ceiling(b, from)
 	p := Price{Unfit: "have their share of pods", Change: func(to int) float64 { return g.last(b, to, 1) - relief }}

@@ -4,6 +4,7 @@ package goal
 
 import (
 	"math"
+	"slices"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
@@ -27,10 +28,13 @@ var kinds = []struct {
 	build func(*board.Board, *Request) (Goal, error)
 }{
 	{(*spec).Evacuates, newEvacuation},
+	{func(s *spec) bool { return s.Repair != nil }, newRepair},
+	{func(s *spec) bool { return s.Share != nil }, newShare},
 	{func(s *spec) bool { return s.Drain != nil && len(s.Drain.Below) == 0 }, newDrain},
 	{func(s *spec) bool { return s.Load != nil }, newLoad},
 	{func(s *spec) bool { return s.Drain != nil }, newPacking},
 	{func(s *spec) bool { return s.Goal() == v1alpha1.GoalPodCounts }, newCounts},
+	{func(s *spec) bool { return s.Recycle != nil }, newRecycle},
 }
 
 // Violation is a node, a workload or a pod that is not as the goal wants it. Its functions read the
@@ -39,6 +43,8 @@ var kinds = []struct {
 type Violation struct {
 	// Node is the node at fault, or board.Nowhere if it is a workload or a pod.
 	Node int
+	// Rule names what such a workload or pod breaks.
+	Rule string
 	// Pods are those whose moves could mend it. The list is made anew for each call.
 	Pods func() []*cluster.Pod
 	// Cost says how bad it is, and is 0 once it is mended.
@@ -77,6 +83,8 @@ type Price struct {
 	Change func(to int) float64
 	// Stay is why taking the pod off its node cannot lower the cost.
 	Stay *protection.Refusal
+	// Relief, if the goal gives it, puts the pod ahead of others that could mend the same violation.
+	Relief float64
 	// Wait is why a move that is planned may not start yet.
 	Wait *protection.Refusal
 	// Order ranks the targets of the goal's own moves, the lowest first, or is Never. Among equals the
@@ -109,6 +117,13 @@ func (p *Price) Rank(to int) float64 {
 func (p *Price) Tolerates(to int) bool {
 	return p.Change(to) <= Epsilon && (p.Order == nil || p.Order(to) != Never)
 }
+
+// staying returns a Violation's Pods for a fixed list.
+func staying(b *board.Board, pods ...*cluster.Pod) func() []*cluster.Pod {
+	return func() []*cluster.Pod { return slices.DeleteFunc(slices.Clone(pods), b.Away) }
+}
+
+func nothing(int) float64 { return 0 }
 
 func one(condition bool) float64 {
 	if condition {

@@ -2,6 +2,7 @@ package goal
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -86,6 +87,19 @@ func (r *Request) Pool(b *board.Board, pod *cluster.Pod) *board.Pool {
 
 // Open reports whether the request may send pods to a node.
 func (r *Request) Open(b *board.Board, node int) bool { return r.Member[node] && b.Usable(node) }
+
+// subjects yields the pods that the request is about, and the nodes that they are on.
+func (r *Request) subjects(b *board.Board) iter.Seq2[*cluster.Pod, int] {
+	return func(yield func(*cluster.Pod, int) bool) {
+		for node := range b.Nodes {
+			for _, pod := range b.Residents(node) {
+				if r.Member[node] && !b.Away(pod) && r.Guard.InScope(pod) && !yield(pod, node) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // HelperMoves returns how many moves in a command may only clear the way.
 func (r *Request) HelperMoves() int { return int(ptr.Deref(r.Spec.HelperMoves(), 0)) }

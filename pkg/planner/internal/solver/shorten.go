@@ -53,7 +53,7 @@ func (s *Solver) merit() float64 {
 }
 
 // prune withdraws each move, from the given one on, that the result does not need: its pod could go back
-// at no cost. Only a goal that covers or counts makes such moves.
+// at no cost.
 func (s *Solver) prune(first int) {
 	for i := len(s.moves) - 1; i >= first; i-- {
 		move := s.moves[i]

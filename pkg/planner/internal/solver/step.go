@@ -63,7 +63,22 @@ func (s *Solver) step(t *task) bool {
 			s.hardestFirst(t.untried) // All are to go, so none is spared by waiting.
 		}
 	}
+	s.mostReliefFirst(t.untried[:min(len(t.untried), reliefWindow)])
 	moved := slices.IndexFunc(t.untried, func(pod *cluster.Pod) bool { return !s.Board.Away(pod) && s.place(pod) })
 	t.untried = t.untried[moved+1:]
 	return moved >= 0
+}
+
+// reliefWindow is how many of a task's pods are priced before each step. All would be quadratic for a huge workload.
+const reliefWindow = 32
+
+// mostReliefFirst lets a pod that mends several things at once go ahead of one that mends only this.
+func (s *Solver) mostReliefFirst(pods []*cluster.Pod) {
+	relief := make(map[*cluster.Pod]float64, len(pods))
+	for _, pod := range pods {
+		if relief[pod] = s.Request.Price(s.Board, pod).Relief; len(relief) == 1 && relief[pod] == 0 {
+			return // The goal gives none.
+		}
+	}
+	slices.SortStableFunc(pods, func(a, b *cluster.Pod) int { return cmp.Compare(relief[b], relief[a]) })
 }

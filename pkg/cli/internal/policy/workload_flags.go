@@ -1,0 +1,110 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+)
+
+var repairOptions = []option{
+	{name: "repair", goal: v1alpha1.GoalRepair,
+		usage: "Move the pods that break a placement rule where they are.",
+		apply: func(*edit, string) error { return nil }},
+	{name: "rules", value: "rules", goal: v1alpha1.GoalRepair,
+		usage: "The rules to repair, of " + joined(v1alpha1.RepairRules()) + " (default the first four).",
+		apply: setRules},
+	{name: "include-taints", value: "taints", goal: v1alpha1.GoalRepair,
+		usage: "Repair only for these taints, each a key or key=value.",
+		apply: func(e *edit, v string) error { return addWords(&e.Repair.IncludedTaints, v) }},
+	{name: "exclude-taints", value: "taints", goal: v1alpha1.GoalRepair,
+		usage: "Do not repair for these taints.",
+		apply: func(e *edit, v string) error { return addWords(&e.Repair.ExcludedTaints, v) }},
+	{name: "include-soft-taints", goal: v1alpha1.GoalRepair,
+		usage: "Repair for PreferNoSchedule taints too.",
+		apply: func(e *edit, _ string) error { e.Repair.IncludePreferNoSchedule = true; return nil }},
+	{name: "exclude-owner-kinds", value: "kinds", goal: v1alpha1.GoalRepair,
+		usage: "Kinds of controller whose pods may be duplicates on a node, such as StatefulSet.",
+		apply: func(e *edit, v string) error { return addWords(&e.Repair.ExcludeOwnerKinds, v) }},
+}
+
+var shareOptions = []option{
+	{name: "share", value: "percent", goal: v1alpha1.GoalShare,
+		usage: "Keep this share of each workload on the nodes of --share-nodes.",
+		apply: func(e *edit, v string) (err error) { e.Share.Percent, err = parsePercent(v); return err }},
+	{name: "share-nodes", value: nodesValue, goal: v1alpha1.GoalShare,
+		usage: "The nodes that the share runs on: a label selector, or names.",
+		apply: func(e *edit, v string) error {
+			var nodes *v1alpha1.Selector
+			err := e.setNodes(&nodes, v)
+			e.Share.Nodes = *nodes
+			return err
+		}},
+	{name: "min-elsewhere", value: "count", goal: v1alpha1.GoalShare,
+		usage: "How many pods of each workload run on other nodes in any case (default 0).",
+		apply: func(e *edit, v string) error { return setNumber(&e.Share.MinElsewhere, v) }},
+}
+
+var recycleOptions = []option{
+	{name: "older-than", value: "duration", goal: v1alpha1.GoalRecycle,
+		usage: "Recycle: move the pods that are older than this, such as 168h.",
+		apply: func(e *edit, v string) error { return setSeconds(&e.Recycle.OlderThanSeconds, v) }},
+	{name: "restarts", value: "count", goal: v1alpha1.GoalRecycle,
+		usage: "Recycle: move the pods that have restarted this often.",
+		apply: func(e *edit, v string) error { return setCount(&e.Recycle.Restarts, v) }},
+	{name: "include-init-containers", goal: v1alpha1.GoalRecycle,
+		usage: "Count the restarts of init containers and sidecars too.",
+		apply: func(e *edit, _ string) error { e.Recycle.IncludeInitContainers = true; return nil }},
+}
+
+var namespaceOptions = []option{
+	{name: "exclude-namespaces", value: "names",
+		usage: "Leave the pods of these namespaces alone.",
+		apply: func(e *edit, v string) error { return addWords(&e.ExcludeNamespaces, v) }},
+	{name: "namespace-selector", value: "labels",
+		usage: "Consider only pods whose namespace matches this label selector.",
+		apply: func(e *edit, v string) error {
+			if e.NamespaceSelector == nil {
+				e.NamespaceSelector = &v1alpha1.Selector{}
+			}
+			return narrow(e.NamespaceSelector, v)
+		}},
+}
+
+func joined[T ~string](words []T) string {
+	var plain []string
+	for _, word := range words {
+		plain = append(plain, string(word))
+	}
+	return strings.Join(plain, ", ")
+}
+
+func addWords(list *[]string, text string) error {
+	for word := range strings.SplitSeq(text, ",") {
+		if word = strings.TrimSpace(word); word == "" {
+			return fmt.Errorf("%q has an empty item", text)
+		} else if !slices.Contains(*list, word) {
+			*list = append(*list, word)
+		}
+	}
+	return nil
+}
+
+// setRules replaces the request's rules the first time, and adds to them if the flag is repeated.
+func setRules(e *edit, text string) error {
+	if !e.rulesGiven {
+		e.Repair.Rules, e.rulesGiven = nil, true
+	}
+	known := v1alpha1.RepairRules()
+	for name := range strings.SplitSeq(text, ",") {
+		at := slices.IndexFunc(known, func(rule v1alpha1.RepairRule) bool { return strings.EqualFold(string(rule), strings.TrimSpace(name)) })
+		if at < 0 {
+			return fmt.Errorf("there is no rule %q, only %s", name, joined(known))
+		}
+		if !slices.Contains(e.Repair.Rules, known[at]) {
+			e.Repair.Rules = append(e.Repair.Rules, known[at])
+		}
+	}
+	return nil
+}

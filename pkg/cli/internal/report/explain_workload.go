@@ -1,0 +1,70 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner"
+)
+
+// WorkloadExplanation is what explain prints for a Deployment or a StatefulSet.
+type WorkloadExplanation struct {
+	WorkloadName
+	Before WorkloadState `json:"before"`
+	After  WorkloadState `json:"after"`
+	Pods   []PodFate     `json:"pods"`
+	Advice []string      `json:"advice"`
+	Policy Policy        `json:"policy"`
+}
+
+// WorkloadState is a workload at one moment.
+type WorkloadState struct {
+	Placement
+	// Breaks names what it violates of the request's goal.
+	Breaks []string `json:"breaks"`
+}
+
+// NewWorkloadExplanation presents the part of a plan that concerns one workload's pods.
+func NewWorkloadExplanation(in planner.Input, made *planner.Report, name WorkloadName, pods []*cluster.Pod) (*WorkloadExplanation, error) {
+	nodes, err := members(in)
+	if err != nil {
+		return nil, err
+	}
+	e := &WorkloadExplanation{WorkloadName: name, Policy: policyOf(in.Request, statesOf(&made.Before, nodes))}
+	e.Pods = fatesOf(in.Snapshot, made, pods)
+	slices.SortFunc(e.Pods, func(a, b PodFate) int { return cmp.Compare(a.Pod, b.Pod) })
+	var before, after []*cluster.Node
+	for _, pod := range e.Pods {
+		before, after = append(before, in.Snapshot.Node(pod.Node)), append(after, in.Snapshot.Node(cmp.Or(pod.To, pod.Node)))
+	}
+	empty := emptyPlacement(in.Snapshot)
+	e.Before = WorkloadState{empty.with(before), orEmpty(rulesBroken(in.Snapshot, made.Before.Breaches)[name])}
+	e.After = WorkloadState{empty.with(after), orEmpty(rulesBroken(in.Snapshot, made.After.Breaches)[name])}
+	e.Advice = adviceFor(e.Pods, &in.Request.Spec)
+	return e, nil
+}
+
+// Write prints the explanation.
+func (e *WorkloadExplanation) Write(out *terminal.Printer) {
+	var rows [][]terminal.Text
+	moving := 0
+	for _, pod := range e.Pods {
+		if rows = append(rows, append(terminal.Row(pod.Pod, pod.Node), pod.verdict())); pod.To != "" {
+			moving++
+		}
+	}
+	out.Line(terminal.Bold.Sprintf("%s in %s: ", e.WorkloadName, e.Namespace), terminal.Plain.Sprintf("the plan moves %d of %s", moving, terminal.Count(len(e.Pods), "pod")))
+	out.Line()
+	e.Policy.write(out)
+	out.Line()
+	state := func(title string, s WorkloadState) []terminal.Text {
+		return terminal.Row(title, counts(s.Zones), counts(s.CapacityTypes), cmp.Or(strings.Join(s.Breaks, ","), "nothing"))
+	}
+	out.Table([]string{"", "ZONES", "CAPACITY", "BREAKS"}, [][]terminal.Text{state("Now", e.Before), state("After the plan", e.After)})
+	out.Line()
+	out.Table([]string{"POD", "NODE", "PLAN"}, rows)
+	writeAdvice(out, e.Advice)
+}

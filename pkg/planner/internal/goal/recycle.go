@@ -1,0 +1,58 @@
+package goal
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+	"github.com/kube-rebalancer/rebalancer/pkg/protection"
+)
+
+// recycle moves the pods that are past a limit to any other node. Its cost is those pods.
+type recycle struct{ *Request }
+
+func newRecycle(_ *board.Board, r *Request) (Goal, error) { return recycle{r}, nil }
+
+// limit names the limit that a pod is past, or is "".
+func (g recycle) limit(b *board.Board, pod *cluster.Pod) string {
+	switch limits, born := g.Spec.Recycle, pod.CreationTimestamp.Time; {
+	case !g.Guard.InScope(pod) || b.Home(pod) == board.Nowhere:
+	case limits.Restarts != nil && pod.Restarts(limits.IncludeInitContainers) >= int64(*limits.Restarts):
+		return "Restarts"
+	case limits.OlderThanSeconds != nil && !born.IsZero() && b.Now.Sub(born) > time.Duration(*limits.OlderThanSeconds)*time.Second:
+		return "Age"
+	}
+	return ""
+}
+
+func (g recycle) Violations(b *board.Board) (violations []Violation) {
+	var due []*cluster.Pod
+	for pod := range g.subjects(b) {
+		if g.limit(b, pod) != "" {
+			due = append(due, pod)
+		}
+	}
+	slices.SortStableFunc(due, func(x, y *cluster.Pod) int { return x.CreationTimestamp.Compare(y.CreationTimestamp.Time) })
+	for _, pod := range due {
+		violations = append(violations, Violation{
+			Node: board.Nowhere, Rule: g.limit(b, pod), Pods: staying(b, pod), Cost: func() float64 { return one(!b.Away(pod)) },
+		})
+	}
+	return violations
+}
+
+var fresh = protection.Refuse(v1alpha1.ReasonNoBenefit, "it is past neither limit")
+
+func (g recycle) Price(b *board.Board, pod *cluster.Pod) Price {
+	// Any other node will do, also for judging where a replacement landed, which is no longer past a limit.
+	p, home := Price{Change: nothing, Order: nothing}, b.Home(pod)
+	if g.limit(b, pod) == "" {
+		p.Stay = fresh
+		return p
+	}
+	relief := one(!b.Away(pod))
+	p.Change = func(to int) float64 { return one(to == home) - relief }
+	return p
+}

@@ -1,0 +1,112 @@
+package goal
+
+import (
+	"slices"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+	"github.com/kube-rebalancer/rebalancer/pkg/protection"
+)
+
+// requiredWeight makes the least breach of a required rule cost more than any of preferred ones.
+const requiredWeight = 1e7
+
+// repair moves the pods that break a listed rule where they stand. Its cost is the sum of its rules' costs.
+type repair struct {
+	*Request
+	rules []v1alpha1.RepairRule
+	// leastRegret is that of the best node for the pods with these rules.
+	leastRegret map[*board.Rules]int
+}
+
+func newRepair(_ *board.Board, r *Request) (Goal, error) {
+	unlisted := func(name v1alpha1.RepairRule) bool { return !slices.Contains(r.Spec.Repair.Rules, name) }
+	return &repair{r, slices.DeleteFunc(v1alpha1.RepairRules(), unlisted), map[*board.Rules]int{}}, nil
+}
+
+// breach is one way in which a pod is misplaced. The pods of a crowded domain have the same key.
+type breach struct {
+	key  any
+	cost func() float64
+}
+
+// rule is one kind of placement rule. Both functions are given the node that the pod is on.
+type rule struct {
+	required bool
+	// breaches is called for every pod, so it must be quick for one that has no such rule.
+	breaches func(g *repair, b *board.Board, pod *cluster.Pod, on int) []breach
+	// change returns what a move adds to the rule's cost, or nil if that is always nothing.
+	change func(g *repair, b *board.Board, pod *cluster.Pod, on int) func(to int) float64
+}
+
+func (r rule) weight() float64 {
+	if r.required {
+		return requiredWeight
+	}
+	return 1
+}
+
+func (g *repair) Violations(b *board.Board) (violations []Violation) {
+	type key struct {
+		rule   v1alpha1.RepairRule
+		breach any
+	}
+	culprits := map[key][]*cluster.Pod{}
+	for pod, node := range g.subjects(b) {
+		for _, name := range g.rules {
+			r := rules[name]
+			for _, found := range r.breaches(g, b, pod, node) {
+				k := key{name, found.key}
+				if culprits[k] = append(culprits[k], pod); len(culprits[k]) == 1 {
+					violations = append(violations, Violation{
+						Node: board.Nowhere, Rule: string(name), Cost: func() float64 { return r.weight() * found.cost() },
+						Pods: func() []*cluster.Pod { return staying(b, culprits[k]...)() },
+					})
+				}
+			}
+		}
+	}
+	return violations
+}
+
+var breaksNothing = protection.Refuse(v1alpha1.ReasonNoBenefit, "it breaks no listed rule where it is")
+
+func (g *repair) Price(b *board.Board, pod *cluster.Pod) Price {
+	from := b.At(pod)
+	p := Price{Stay: breaksNothing, Change: nothing, Unfit: "would not mend what it breaks"}
+	if from == board.Nowhere || !g.Guard.InScope(pod) {
+		return p
+	}
+	var all, broken []func(int) float64
+	for _, name := range g.rules {
+		r := rules[name]
+		change := r.change(g, b, pod, from)
+		if change == nil {
+			continue
+		}
+		all = append(all, func(to int) float64 { return r.weight() * change(to) })
+		// The required rules come first, and a pod that breaks one moves only for the sake of such.
+		if breaches := r.breaches(g, b, pod, from); len(breaches) > 0 && (r.required || !p.Overrides) {
+			broken, p.Stay, p.Overrides = append(broken, change), nil, r.required
+			for _, found := range breaches {
+				p.Relief += r.weight() * found.cost()
+			}
+		}
+	}
+	p.Change = func(to int) (sum float64) {
+		for _, change := range all {
+			sum += change(to)
+		}
+		return sum
+	}
+	p.Order = func(to int) float64 {
+		change := p.Change(to)
+		mends := change < -Epsilon && slices.ContainsFunc(broken, func(change func(int) float64) bool { return change(to) < 0 })
+		if !mends && (p.Stay == nil || change > Epsilon) {
+			return Never
+		}
+		return change
+	}
+	return p
+}

@@ -1,0 +1,114 @@
+package goal
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+	"github.com/kube-rebalancer/rebalancer/pkg/protection"
+)
+
+// share keeps a part of each workload on the selected nodes. Its cost is the pods on the wrong side.
+type share struct {
+	*Request
+	selected []bool
+	sides    *board.Topology
+	inside   int // a selected node, or Nowhere
+	// percents has each workload's share, or the fault in its annotation.
+	percents map[types.UID]percent
+}
+
+type percent struct {
+	value int
+	fault *protection.Refusal
+}
+
+func newShare(b *board.Board, r *Request) (Goal, error) {
+	selected, err := matching(b, &r.Spec.Share.Nodes)
+	if err != nil {
+		return nil, fmt.Errorf("spec.share.nodes: %w", err)
+	}
+	return &share{r, selected, board.Split(selected), slices.Index(selected, true), map[types.UID]percent{}}, nil
+}
+
+// percentOf takes the first annotation among a workload's pods, so that all of them are judged alike.
+func (g *share) percentOf(b *board.Board, controller types.UID) percent {
+	p, known := g.percents[controller]
+	if known {
+		return p
+	}
+	p.value = int(g.Spec.Share.Percent)
+	for _, pod := range b.Snapshot.Workload(controller).Pods {
+		if text, ok := pod.Annotations[v1alpha1.ShareAnnotation]; ok {
+			var value v1alpha1.Percent
+			if err := value.UnmarshalJSON([]byte(strings.TrimSpace(text))); err != nil || value < 0 || value > 100 {
+				p.fault = protection.Refuse(v1alpha1.ReasonOptedOut, "the annotation %s is %.20q, not a percentage from 0 to 100", v1alpha1.ShareAnnotation, text)
+			}
+			p.value = int(value)
+			break
+		}
+	}
+	g.percents[controller] = p
+	return p
+}
+
+// surplus returns how many more of a workload's pods are on the selected nodes than should be.
+func (g *share) surplus(b *board.Board, controller types.UID) float64 {
+	tally := b.Siblings(controller, g.sides)
+	wanted := min(tally.Total*g.percentOf(b, controller).value/100, tally.Total-int(g.Spec.Share.MinElsewhere))
+	return float64(tally.At(g.inside) - max(wanted, 0))
+}
+
+// misplaced reports whether a pod is on the side that has too many of its workload.
+func (g *share) misplaced(b *board.Board, pod *cluster.Pod) bool {
+	surplus := g.surplus(b, pod.ControllerUID())
+	return g.percentOf(b, pod.ControllerUID()).fault != nil || surplus != 0 && g.selected[b.At(pod)] == (surplus > 0)
+}
+
+func (g *share) Violations(b *board.Board) (violations []Violation) {
+	var controllers []types.UID
+	pods := map[types.UID][]*cluster.Pod{}
+	for pod := range g.subjects(b) {
+		if controller := pod.ControllerUID(); controller != "" && g.misplaced(b, pod) {
+			if pods[controller] = append(pods[controller], pod); len(pods[controller]) == 1 {
+				controllers = append(controllers, controller)
+			}
+		}
+	}
+	for _, controller := range controllers {
+		violations = append(violations, Violation{
+			Node: board.Nowhere, Rule: "Share", Pods: staying(b, pods[controller]...),
+			Cost: func() float64 { return math.Abs(g.surplus(b, controller)) },
+		})
+	}
+	return violations
+}
+
+var hasItsShare = protection.Refuse(v1alpha1.ReasonNoBenefit, "its workload does not have too many pods on this side")
+
+func (g *share) Price(b *board.Board, pod *cluster.Pod) Price {
+	from, controller := b.At(pod), pod.ControllerUID()
+	if controller == "" || from == board.Nowhere || !g.Guard.InScope(pod) {
+		return Price{Stay: hasItsShare, Change: nothing}
+	}
+	if fault := g.percentOf(b, controller).fault; fault != nil {
+		return Price{Stay: fault, Change: nothing}
+	}
+	surplus := g.surplus(b, controller)
+	p := Price{Unfit: "are on the side that has too many of its workload", Overrides: true, Change: func(to int) float64 {
+		return math.Abs(surplus+one(g.selected[to])-one(g.selected[from])) - math.Abs(surplus)
+	}}
+	if !g.misplaced(b, pod) {
+		p.Stay = hasItsShare
+	}
+	// Of the pods that could cross, one whose node and zone keep a sibling goes first.
+	rules := b.Rules(pod)
+	p.Relief = float64(rules.Zones.At(from)) + 1 - 1/float64(max(rules.Nodes.At(from), 1))
+	return p
+}
