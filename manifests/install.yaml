@@ -377,6 +377,8 @@ spec:
                   priority:
                     format: int32
                     type: integer
+                  priorityClassName:
+                    type: string
                   requests:
                     additionalProperties:
                       anyOf:
@@ -2542,7 +2544,7 @@ rules:
 
 ---
 # Source: kube-rebalancer/templates/evictor.yaml
-# The evictor can evict a pod, which budgets restrain, but cannot delete one.
+# The evictor can evict a pod, which budgets restrain, but cannot delete one that runs.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -2564,7 +2566,7 @@ rules:
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
   - {apiGroups: [kore.boring.io], resources: [rebalancerequests], verbs: [get, list, watch, create, patch, delete]}
-  - {apiGroups: [kore.boring.io], resources: [podmoves], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [kore.boring.io], resources: [podmoves], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [kore.boring.io], resources: [rebalancerequests/status, podmoves/status], verbs: [update]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   # Checking who reads its metrics.
@@ -2584,6 +2586,23 @@ metadata:
 rules:
   - {apiGroups: [kore.boring.io], resources: [podmoves], verbs: [get, list, watch]}
   - {apiGroups: [kore.boring.io], resources: [podmoves/status], verbs: [patch]}
+
+---
+# Source: kube-rebalancer/templates/steering.yaml
+# The admission policies rebalance-evictor-pods and rebalance-evictor-webhook confine these two roles.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rebalance-steering
+  labels:
+    app.kubernetes.io/name: rebalance-steering
+    app.kubernetes.io/part-of: kube-rebalancer
+rules:
+  - {apiGroups: [""], resources: [pods, pods/status], verbs: [patch]}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [rebalance-steering]
+    verbs: [get, list, watch, update]
 
 ---
 # Source: kube-rebalancer/templates/evictor.yaml
@@ -2638,6 +2657,18 @@ subjects:
   - {kind: ServiceAccount, name: rebalance-scheduler, namespace: "kube-system"}
 
 ---
+# Source: kube-rebalancer/templates/steering.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: rebalance-steering
+  labels:
+    app.kubernetes.io/name: rebalance-steering
+    app.kubernetes.io/part-of: kube-rebalancer
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rebalance-steering}
+subjects: [{"kind":"ServiceAccount","name":"rebalance-evictor","namespace":"kube-system"}]
+
+---
 # Source: kube-rebalancer/templates/evictor.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -2666,6 +2697,19 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [rebalance-scheduler], verbs: [get, update]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+
+---
+# Source: kube-rebalancer/templates/steering.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: rebalance-steering
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: rebalance-steering
+    app.kubernetes.io/part-of: kube-rebalancer
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [create, delete]}
 
 ---
 # Source: kube-rebalancer/templates/evictor.yaml
@@ -2711,6 +2755,19 @@ subjects:
   - {kind: ServiceAccount, name: rebalance-scheduler, namespace: "kube-system"}
 
 ---
+# Source: kube-rebalancer/templates/steering.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: rebalance-steering
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: rebalance-steering
+    app.kubernetes.io/part-of: kube-rebalancer
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: rebalance-steering}
+subjects: [{"kind":"ServiceAccount","name":"rebalance-evictor","namespace":"kube-system"}]
+
+---
 # Source: kube-rebalancer/templates/evictor.yaml
 apiVersion: v1
 kind: Service
@@ -2743,6 +2800,22 @@ spec:
     app.kubernetes.io/name: rebalance-scheduler
   ports:
     - {name: metrics, port: 8443, targetPort: metrics}
+
+---
+# Source: kube-rebalancer/templates/steering.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: rebalance-steering
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: rebalance-steering
+    app.kubernetes.io/part-of: kube-rebalancer
+spec:
+  selector:
+    app.kubernetes.io/name: rebalance-evictor
+  ports:
+    - {name: webhook, port: 443, targetPort: 10250}
 
 ---
 # Source: kube-rebalancer/templates/evictor.yaml
@@ -2804,6 +2877,8 @@ spec:
             - --move-retention=1h
             - --node-triggers=true
             - --node-trigger-quiet-period=1m
+            - --webhook-bind-address=:10250
+            - --webhook-namespace=kube-system
           ports:
             - {name: metrics, containerPort: 8443}
             - {name: health, containerPort: 8081}
@@ -2933,3 +3008,141 @@ spec:
         - configMap:
             name: rebalance-scheduler
           name: config
+
+---
+# Source: kube-rebalancer/templates/steering.yaml
+# The evictor writes the webhook into this, with its certificates and the pods that it is to be called for.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: rebalance-steering
+  labels:
+    app.kubernetes.io/name: rebalance-steering
+    app.kubernetes.io/part-of: kube-rebalancer
+
+---
+# Source: kube-rebalancer/templates/policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: rebalance-evictor-pods
+  labels:
+    app.kubernetes.io/name: rebalance-evictor-pods
+    app.kubernetes.io/part-of: kube-rebalancer
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: by-the-evictor
+      expression: request.userInfo.username == 'system:serviceaccount:kube-system:rebalance-evictor'
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status], operations: [CREATE, UPDATE, DELETE]}
+  variables:
+    - name: pod
+      expression: "request.operation == 'CREATE' ? dyn(object) : dyn(oldObject)"
+    # A node selector term without requirements matches no node.
+    - name: placeholder
+      expression: >-
+        request.namespace == 'kube-system' && !has(variables.pod.spec.nodeName) &&
+        variables.pod.metadata.?labels['kore.boring.io/placeholder'].hasValue() &&
+        variables.pod.spec.?affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms
+        .optMap(terms, terms.all(t, !has(t.matchExpressions) && !has(t.matchFields))).orValue(false)
+    - name: gates
+      expression: variables.pod.spec.?schedulingGates.orValue([]).map(g, g.name)
+    - name: metadata
+      expression: >-
+        (dyn(object.metadata).filter(k, !(k in dyn(oldObject.metadata)) || dyn(object.metadata)[k] != dyn(oldObject.metadata)[k]) + dyn(oldObject.metadata).filter(k, !(k in dyn(object.metadata))))
+        .filter(k, !(k in ['managedFields', 'resourceVersion', 'generation']))
+    - name: spec
+      expression: "dyn(object.spec).filter(k, !(k in dyn(oldObject.spec)) || dyn(object.spec)[k] != dyn(oldObject.spec)[k]) + dyn(oldObject.spec).filter(k, !(k in dyn(object.spec)))"
+    - name: status
+      expression: "dyn(object.status).filter(k, !(k in dyn(oldObject.status)) || dyn(object.status)[k] != dyn(oldObject.status)[k]) + dyn(oldObject.status).filter(k, !(k in dyn(object.status)))"
+    - name: lifts
+      expression: >-
+        size(variables.metadata + variables.status) == 0 && variables.spec.all(k, k == 'schedulingGates') &&
+        object.spec.?schedulingGates.orValue([]).map(g, g.name) == variables.gates.filter(g, g != 'kore.boring.io/steering')
+    - name: nominates
+      expression: >-
+        size(variables.metadata + variables.spec) == 0 && variables.status.all(k, k == 'nominatedNodeName') &&
+        (variables.placeholder || 'kore.boring.io/steering' in variables.gates)
+  validations:
+    - expression: request.operation == 'UPDATE' || variables.placeholder
+      message: the evictor may create and delete only placeholders, which no node can take
+      reason: Forbidden
+    - expression: >-
+        request.operation != 'CREATE' ||
+        (request.dryRun || !has(object.metadata.ownerReferences)) && !has(object.metadata.finalizers) &&
+        !has(object.spec.volumes) && !has(object.spec.resourceClaims) && !has(object.spec.initContainers) &&
+        !object.spec.?hostNetwork.orValue(false) && !object.spec.?hostPID.orValue(false) && !object.spec.?hostIPC.orValue(false) &&
+        !object.spec.?automountServiceAccountToken.orValue(true) &&
+        object.spec.containers.all(c, !has(c.command) && !has(c.args) && !c.?securityContext.privileged.orValue(false))
+      message: a placeholder has no owner, volume, token, command or privilege
+      reason: Forbidden
+    - expression: request.operation != 'UPDATE' || variables.lifts || variables.nominates
+      message: the evictor may only lift its own gate, and nominate a pod that has it or a placeholder
+      reason: Forbidden
+
+---
+# Source: kube-rebalancer/templates/policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: rebalance-evictor-webhook
+  labels:
+    app.kubernetes.io/name: rebalance-evictor-webhook
+    app.kubernetes.io/part-of: kube-rebalancer
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: by-the-evictor
+      expression: request.userInfo.username == 'system:serviceaccount:kube-system:rebalance-evictor'
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [admissionregistration.k8s.io], apiVersions: [v1], resources: [mutatingwebhookconfigurations], operations: [UPDATE]}
+  validations:
+    - expression: >-
+        (dyn(object.metadata).filter(k, !(k in dyn(oldObject.metadata)) || dyn(object.metadata)[k] != dyn(oldObject.metadata)[k]) + dyn(oldObject.metadata).filter(k, !(k in dyn(object.metadata))))
+        .all(k, k in ['managedFields', 'resourceVersion', 'generation'])
+      message: the evictor may not change the configuration's metadata
+      reason: Forbidden
+    - expression: >-
+        size(object.?webhooks.orValue([])) <= 1 && object.?webhooks.orValue([]).all(w,
+        w.failurePolicy == 'Ignore' && w.timeoutSeconds <= 2 &&
+        w.?rules.orValue([]).all(r, r.apiGroups == [''] && r.resources == ['pods'] && r.operations == ['CREATE']))
+      message: the evictor's one webhook fails open within two seconds, and sees only the creation of pods
+      reason: Forbidden
+    # The second form is for an evictor that runs beside the API server, as in development.
+    - expression: >-
+        object.?webhooks.orValue([]).all(w, has(w.clientConfig.service) ?
+        w.clientConfig.service.namespace == 'kube-system' && w.clientConfig.service.name == 'rebalance-steering' &&
+        w.clientConfig.service.port == 443 && !has(w.clientConfig.service.path) :
+        w.clientConfig.url.matches('^https://127[.]0[.]0[.]1:[0-9]+/?$'))
+      message: the evictor's webhook is at its own Service, or on the API server's loopback address
+      reason: Forbidden
+
+---
+# Source: kube-rebalancer/templates/policy.yaml
+# RBAC cannot tell one edit of a pod from another. This allows the evictor those of docs/moves.md, and no more.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: rebalance-evictor-pods
+  labels:
+    app.kubernetes.io/name: rebalance-evictor-pods
+    app.kubernetes.io/part-of: kube-rebalancer
+spec:
+  policyName: rebalance-evictor-pods
+  validationActions: [Deny]
+
+---
+# Source: kube-rebalancer/templates/policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: rebalance-evictor-webhook
+  labels:
+    app.kubernetes.io/name: rebalance-evictor-webhook
+    app.kubernetes.io/part-of: kube-rebalancer
+spec:
+  policyName: rebalance-evictor-webhook
+  validationActions: [Deny]

@@ -81,6 +81,11 @@ evictor:
   moveRetention: 1h
   # Taint with the kore.boring.io keys even if no pod tolerates them. See docs/drain.md.
   legacyTaintKeys: false
+  # Steer the default scheduler's pods. Off, the evictor can neither create nor edit a pod.
+  webhook:
+    enabled: true
+    # A private GKE control plane reaches pods on 443 and 10250 only.
+    port: 10250
   # Start a run when nodes join or leave.
   nodeTriggers:
     enabled: true
@@ -121,8 +126,8 @@ fallback:
   tolerations: []
   affinity: {}
 
-# Before `helm uninstall` removes the evictor, a Job deletes every RebalanceRequest and waits for
-# the evictor to take its taints off the nodes.
+# Before `helm uninstall` removes the evictor, a Job deletes every RebalanceRequest and PodMove, and
+# waits for the evictor to undo what they have done to nodes and pods.
 cleanup:
   enabled: true
   image: registry.k8s.io/kubectl:v1.34.3

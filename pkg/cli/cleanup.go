@@ -26,10 +26,10 @@ func (a *app) cleanupCommand() *cobra.Command {
 	var o cleanupOptions
 	cmd := &cobra.Command{
 		Use:   "cleanup",
-		Short: "Remove the taints, holds and finalizers that a removed evictor left",
-		Long: `Remove the taints, holds and finalizers that a removed evictor left, and list
-the workloads that still name our scheduler. No pod is touched, nor anyone
-else's taint or cordon.`,
+		Short: "Remove the taints, gates, holds and finalizers that a removed evictor left",
+		Long: `Remove the taints, scheduling gates, placeholders, holds and finalizers that a
+removed evictor left, and list the workloads that still name our scheduler. No
+running pod is stopped, and nobody else's gate, taint or cordon is touched.`,
 		Example: `  # Before uninstalling: which workloads depend on rebalance-scheduler?
   kubectl rebalance cleanup --dry-run
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -118,6 +119,36 @@ func (e Env) Delete(ctx context.Context, obj client.Object) error {
 func MergePatch(value any) (client.Patch, error) {
 	body, err := json.Marshal(value)
 	return client.RawPatch(types.MergePatchType, body), err
+}
+
+// SetFinalizer adds or removes a finalizer. It updates the object's metadata to match, and nothing
+// else of it.
+func (e Env) SetFinalizer(ctx context.Context, obj client.Object, finalizer string, present bool) error {
+	if slices.Contains(obj.GetFinalizers(), finalizer) == present {
+		return nil
+	}
+	var body struct {
+		Metadata struct {
+			ResourceVersion string   `json:"resourceVersion"`
+			Finalizers      []string `json:"finalizers"`
+		} `json:"metadata"`
+	}
+	body.Metadata.ResourceVersion = obj.GetResourceVersion()
+	body.Metadata.Finalizers = slices.DeleteFunc(slices.Clone(obj.GetFinalizers()), func(f string) bool { return f == finalizer })
+	if present {
+		body.Metadata.Finalizers = append(body.Metadata.Finalizers, finalizer)
+	}
+	patch, err := MergePatch(body)
+	if err != nil {
+		return err
+	}
+	patched := obj.DeepCopyObject().(client.Object)
+	if err := e.Wrote(patched, e.Client.Patch(ctx, patched, patch)); err != nil {
+		return fmt.Errorf("setting the finalizer: %w", err)
+	}
+	obj.SetResourceVersion(patched.GetResourceVersion())
+	obj.SetFinalizers(body.Metadata.Finalizers)
+	return nil
 }
 
 // Seconds converts a spec's field.

@@ -32,6 +32,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/daemon"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/metrics"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/preflight"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/webhook"
 	"github.com/kube-rebalancer/rebalancer/pkg/profile"
 )
 
@@ -46,6 +47,7 @@ const (
 
 type evictor struct {
 	moves           move.Options
+	webhook         webhook.Options
 	schedulerConfig string
 	legacyTaintKeys bool
 	triggers        bool
@@ -59,7 +61,11 @@ type evictor struct {
 // NewCommand returns the rebalance-evictor command.
 func NewCommand() *cobra.Command {
 	e := &evictor{}
-	cmd := daemon.Daemon{Name: name, Short: "Moves pods to planned nodes, as RebalanceRequests ask", Needs: needs(), Validate: e.load, Setup: e.setup}.Command()
+	cmd := daemon.Daemon{
+		Name: name, Short: "Moves pods to planned nodes, as RebalanceRequests ask",
+		Needs: needs(), FlagNeeds: e.steeringNeeds, Validate: e.load, Setup: e.setup,
+	}.Command()
+	e.addWebhookFlags(cmd)
 	flags, m := cmd.Flags(), &e.moves
 	flags.StringVar(&e.schedulerConfig, "scheduler-config", "", "The KubeSchedulerConfiguration that rebalance-scheduler runs with. The default is the shipped one.")
 	flags.IntVar(&m.Caps.InFlight, "max-moves-in-flight", 20, "Most moves open at once, across all requests.")
@@ -99,7 +105,8 @@ func needs() []preflight.Need {
 
 // load checks the flags and reads the files that they name.
 func (e *evictor) load() (err error) {
-	switch m := &e.moves; {
+	m := &e.moves
+	switch {
 	case m.Caps.InFlight < 1:
 		return errors.New("--max-moves-in-flight must be at least 1")
 	case m.Caps.WorkloadPercent < 0 || m.Caps.WorkloadPercent > 100:
@@ -109,6 +116,10 @@ func (e *evictor) load() (err error) {
 	case m.Backoff <= 0 || m.Retention <= 0 || e.quietPeriod < 0:
 		return errors.New("--backoff and --move-retention must be positive, and --node-trigger-quiet-period not negative")
 	}
+	if err := e.webhook.Validate(); err != nil {
+		return err
+	}
+	m.Namespace = e.webhook.Namespace
 	if e.profiles, err = profile.Load(e.schedulerConfig); err != nil {
 		return err
 	}
@@ -156,6 +167,12 @@ func (e *evictor) setup(ctx context.Context, m manager.Manager) (func() error, e
 	moves, drains := &move.Reconciler{Env: env, Options: e.moves, Core: core.RESTClient()}, drain.NewReconciler(env)
 	drains.LegacyTaintKeys = e.legacyTaintKeys
 	requests := &request.Reconciler{Env: env, Moves: moves, Drains: drains}
+	if moves.Webhook, err = e.serveWebhook(m, direct, store); err != nil {
+		return nil, err
+	}
+	if err := controller.Register(m, "sweep", workers, &move.Sweeper{Env: env, Namespace: e.moves.Namespace}); err != nil {
+		return nil, err
+	}
 	err = errors.Join(controller.Register(m, "move", workers, moves), controller.Register(m, "drain", 1, drains), controller.Register(m, "request", workers, requests))
 	if err != nil || !e.triggers {
 		return nil, err

@@ -18,6 +18,8 @@ type observation struct {
 	// nodeOf holds the pods that are neither finished nor being deleted.
 	nodeOf                         map[types.UID]string
 	unmet, pending, landedOnTarget int
+	// landedByDefault counts those of landedOnTarget that the default scheduler placed.
+	landedByDefault int
 }
 
 func (d *demo) observe(ctx context.Context) (observation, error) {
@@ -50,6 +52,9 @@ func (d *demo) observe(ctx context.Context) (observation, error) {
 	for _, move := range moves.Items {
 		if o.nodeOf[move.Status.Replacement.UID] == move.Spec.TargetNode {
 			o.landedOnTarget++
+			if move.Status.Subject.SchedulerName == corev1.DefaultSchedulerName {
+				o.landedByDefault++
+			}
 		}
 	}
 	return o, nil
@@ -68,10 +73,10 @@ func (o observation) lostSince(earlier observation) (lost int) {
 // report prints the outcome of the first run and of the second, and fails unless it is all as promised.
 func (d *demo) report(before, after, again observation) error {
 	evicted, evictedAgain := after.lostSince(before), again.lostSince(after)
-	d.say("%-24s %d before, %d after\n%-24s %d\n%-24s %d of %d\n%-24s %d before, %d after\n%-24s %d",
+	d.say("%-24s %d before, %d after\n%-24s %d\n%-24s %d of %d (%d by the default scheduler)\n%-24s %d before, %d after\n%-24s %d",
 		d.problem, before.unmet, after.unmet,
 		"Evictions", evicted,
-		"Landed as planned", after.landedOnTarget, evicted,
+		"Landed as planned", after.landedOnTarget, evicted, after.landedByDefault,
 		"Pending pods", before.pending, after.pending,
 		"Second run's evictions", evictedAgain)
 	switch {

@@ -43,14 +43,14 @@ func choose(o options) (scenario, error) {
 	s := relieve(o.line)
 	s.story = o.dump + "."
 	s.load = func(ctx context.Context, into *sandbox.Sandbox) error { return into.LoadDump(ctx, o.dump) }
-	s.goal = append(s.goal, "--all-pods", "--batch-size=20")
+	s.goal = append(s.goal, "--batch-size=20")
 	return s, err
 }
 
 func relieve(line int) scenario {
 	high := fmt.Sprintf("--high=cpu=%d,memory=%d", line, line)
 	return scenario{
-		view: []string{high}, goal: []string{high},
+		view: []string{high}, goal: []string{high, "--all-pods"},
 		problem: fmt.Sprintf("Nodes above %d%%", line),
 		unmet: func(node *framework.NodeInfo) bool {
 			return slices.ContainsFunc([]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}, func(name corev1.ResourceName) bool {
@@ -60,6 +60,9 @@ func relieve(line int) scenario {
 	}
 }
 
+// unedited is for a workload that knows nothing of us. The others name rebalance-scheduler.
+var unedited fixture.PodOption = fixture.DefaultScheduler
+
 func lopsided(line int) scenario {
 	old, added := []string{"node-1", "node-2", "node-3"}, []string{"node-4", "node-5", "node-6"}
 	c := &fixture.Cluster{Namespace: "shop"}
@@ -68,8 +71,8 @@ func lopsided(line int) scenario {
 	}
 	c.Owned("apps/v1", "DaemonSet", "log-agent", slices.Concat(old, added), fixture.Requests("100m", "128Mi"))
 	c.ReplicaSet("web", slices.Repeat(old, 5), fixture.Requests("500m", "1Gi"))
-	c.ReplicaSet("api", slices.Repeat(old, 3), fixture.Requests("750m", "2Gi"))
-	c.ReplicaSet("worker", slices.Repeat(old, 3), fixture.Requests("600m", "3Gi"))
+	c.ReplicaSet("api", slices.Repeat(old, 3), fixture.Requests("750m", "2Gi"), unedited)
+	c.ReplicaSet("worker", slices.Repeat(old, 3), fixture.Requests("600m", "3Gi"), unedited)
 	c.StatefulSet("cache", old, fixture.Requests("1", "6Gi"))
 	c.Budget("api", 1)
 
@@ -90,7 +93,7 @@ func spot() scenario {
 	}
 	c.Owned("apps/v1", "DaemonSet", "log-agent", slices.Concat(onDemand, spots), fixture.Requests("100m", "128Mi"))
 	c.ReplicaSet("web", append(slices.Repeat(onDemand, 4), "spot-1", "spot-1"), fixture.Requests("500m", "1Gi"))
-	c.ReplicaSet("api", slices.Repeat(onDemand, 2), fixture.Requests("1", "4Gi"))
+	c.ReplicaSet("api", slices.Repeat(onDemand, 2), fixture.Requests("1", "4Gi"), unedited)
 	c.StatefulSet("cache", []string{onDemand[0], onDemand[1], "spot-1"}, fixture.Requests("1", "6Gi"))
 	c.Budget("api", 1)
 
@@ -98,7 +101,7 @@ func spot() scenario {
 		story:   "a cluster after a spot shortage: spot nodes are back, but the pods are still on on-demand ones.",
 		load:    loader(c),
 		view:    []string{"--high=cpu=70,memory=70"},
-		goal:    []string{"--drain=" + capacityType + "=on-demand", "--to=" + capacityType + "=spot", "--min-node-age=0s"},
+		goal:    []string{"--drain=" + capacityType + "=on-demand", "--to=" + capacityType + "=spot", "--min-node-age=0s", "--all-pods"},
 		problem: "On-demand nodes in use",
 		unmet: func(node *framework.NodeInfo) bool {
 			return node.Node().Labels[capacityType] == "on-demand" && len(node.GetPods()) > 1 // the log agent stays

@@ -3,6 +3,7 @@ package e2e
 import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -44,6 +45,17 @@ func testUninstallMidDrain(e *env) {
 	e.startReleased(sandbox.Scheduler)
 	e.startReleased(sandbox.Evictor)
 	node := e.holdDrain()
+	// A move that no request made, and whose placeholder holds room for a pod that is slow to stop.
+	other := newEnvIn(e.t, e.Sandbox)
+	other.StatefulSet("db", fixture.Times(2, other.node("source")), stock, lingers)
+	target := other.node("target")
+	other.load()
+	other.create(&v1alpha1.PodMove{
+		ObjectMeta: metav1.ObjectMeta{Namespace: other.Namespace, Name: "db-0"},
+		Spec:       v1alpha1.PodMoveSpec{PodName: "db-0", TargetNode: target},
+	})
+	other.awaitMove(v1alpha1.MoveEvicted)
+	e.wantEqual("placeholders", len(other.leftovers()), 1)
 
 	uninstalled := make(chan error, 1)
 	go func() {
@@ -53,6 +65,7 @@ func testUninstallMidDrain(e *env) {
 	pod := e.runCleanupJob()
 	// Helm removes the evictor as soon as the Job has succeeded, so this is the last moment.
 	e.wantReleased(node)
+	e.wantEqual("placeholders", len(other.leftovers()), 0)
 	e.must(e.Client.Status().Patch(e.ctx, pod, client.RawPatch(types.MergePatchType, []byte(`{"status": {"phase": "Succeeded"}}`))))
 	e.must(<-uninstalled)
 

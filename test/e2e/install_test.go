@@ -206,7 +206,7 @@ func testOnlyScheduler(e *env) {
 }
 
 func testEvictorAlone(e *env) {
-	e.helmInstall(sandbox.Chart, "--set", "scheduler.mode=none")
+	e.helmInstall(sandbox.Chart, "--set", "scheduler.mode=none,evictor.webhook.enabled=false")
 	if e.installed(releaseNamespace, sandbox.Scheduler) != nil {
 		e.t.Error("the scheduler is installed")
 	}

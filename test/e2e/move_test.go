@@ -247,29 +247,33 @@ func TestSlowTerminationCausesNoExtraEviction(t *testing.T) {
 	e.wantEqual("pods, the terminating ones included", len(e.pods("web")), 11)
 }
 
-func TestALabelledPodOfTheDefaultSchedulerMoves(t *testing.T) {
+func TestALabelledPodOfTheDefaultSchedulerMovesOnAForecast(t *testing.T) {
 	e := newEnv(t)
 	_, replicas := e.hotNode()
 	e.node("empty")
 	e.ReplicaSet("web", replicas, fixture.CPU("800m"), fixture.DefaultScheduler, fixture.OptedIn)
 	e.load()
-	e.awaitPhase(e.request(cpuLine(70)), v1alpha1.RequestCompleted)
+	spec := cpuLine(70)
+	spec.Steering = v1alpha1.SteeringSchedulerOnly
+	e.awaitPhase(e.request(spec), v1alpha1.RequestCompleted)
 	e.wantLandedAsPlanned(1)
+	e.wantEqual("steered by", e.moves()[0].Status.Subject.SteeredBy, v1alpha1.SteeredByNothing)
 }
 
 func TestAWorkloadBacksOffWhenItsPodLandsBackOnTheSource(t *testing.T) {
 	e := newEnv(t)
-	hot, replicas := e.hotNode()
-	e.node("empty")
-	set, _ := e.ReplicaSet("web", replicas, fixture.CPU("800m"), fixture.DefaultScheduler, fixture.OptedIn)
-	// The planner sees the live pod, which lacks this, as it would lack what a webhook adds.
-	fixture.NodeSelector(corev1.LabelHostname, hot)(&set.Spec.Template)
-	e.load()
-	request := e.request(cpuLine(70))
+	_, replicas := e.hotNode()
+	target := e.node("target")
+	request := e.holdRoom(replicas, stock)
+	node := e.getNode(target)
+	e.update(node, func() { node.Spec.Unschedulable = true })
+	e.letTerminate("db-0")
 	move := e.awaitMove(v1alpha1.MoveFailed)
 	e.wantEqual("reason", move.Status.Reason, v1alpha1.ReasonBackOnSource)
+	e.update(node, func() { node.Spec.Unschedulable = false })
+	e.update(request, func() { request.Spec.IntervalSeconds = 1 })
 	e.awaitBlocked(request, v1alpha1.ReasonBackoff, "")
-	e.wantEqual("evictions", e.evicted(), []string{"web-0"})
+	e.wantEqual("evictions", e.evicted(), []string{"db-0"})
 }
 
 // awaitBlocked waits for the words too: the evictor's first look may be at a cache that lags.

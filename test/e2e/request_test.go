@@ -54,16 +54,8 @@ func TestPodCounts(t *testing.T) {
 				{NodeSelector: v1alpha1.Labels{"hardware": "standard"}, TargetPodsPerNode: 5},
 			}})
 			e.awaitPhase(request, v1alpha1.RequestCompleted)
-			if scheduler == fixture.SchedulerName {
-				e.wantEqual("pods by node", e.podsPerNode(), map[string]int{a: 5, b: 5, big: 7})
-				e.wantLandedAsPlanned(7)
-				return
-			}
-			// The default scheduler spreads replicas evenly, so it follows only until the counts are level.
-			e.wantEqual("pods on the large node, and evictions", []int{e.podsPerNode()[big], len(e.evicted())}, []int{6, 6})
-			if !strings.Contains(request.Status.Message, "schedulerName") {
-				t.Errorf("the message does not say what to do: %s", request.Status.Message)
-			}
+			e.wantEqual("pods by node", e.podsPerNode(), map[string]int{a: 5, b: 5, big: 7})
+			e.wantLandedAsPlanned(7)
 		})
 	}
 }
@@ -88,7 +80,10 @@ func TestADryRunShowsWhatTheRealRunThenDoes(t *testing.T) {
 	e.awaitPhase(request, v1alpha1.RequestCompleted)
 	var made []v1alpha1.PlannedMove
 	for _, move := range e.moves() {
-		made = append(made, v1alpha1.PlannedMove{Namespace: move.Namespace, Pod: move.Spec.PodName, From: move.Status.Subject.Node, To: move.Status.Replacement.Node})
+		made = append(made, v1alpha1.PlannedMove{
+			Namespace: move.Namespace, Pod: move.Spec.PodName, From: move.Status.Subject.Node, To: move.Status.Replacement.Node,
+			Order: v1alpha1.OrderEvictFirst,
+		})
 	}
 	if diff := cmp.Diff(plan.Moves, made, cmpopts.SortSlices(func(x, y v1alpha1.PlannedMove) bool { return x.Pod < y.Pod })); diff != "" {
 		t.Errorf("moves (-dry +real):\n%s", diff)

@@ -57,6 +57,7 @@ func TestClusterChangesMidMove(t *testing.T) {
 			{deploymentLoad, answer, v1alpha1.MoveHolding},
 			{deploymentLoad, evict, v1alpha1.MoveEvicting},
 			{deploymentLoad, bind, v1alpha1.MoveEvicted},
+			{gatedLoad, nominate, v1alpha1.MoveEvicted},
 			{budgetedDrain, evict, v1alpha1.MoveEvicting},
 		} {
 			t.Run(name+"/"+c.shape.name+"/before "+c.before.name, func(t *testing.T) {

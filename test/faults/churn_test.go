@@ -215,7 +215,7 @@ func newPool(t *testing.T) *pool {
 		p.deployment("web", spread, p.confined(small)...),
 		p.deployment("api", spread, p.confined(small)...),
 		p.deployment("budgeted", spread, p.confined(small)...),
-		p.deployment("unsteered", spread, p.confined(small, fixture.DefaultScheduler, fixture.OptedIn)...),
+		p.deployment("stock", spread, p.confined(small, fixture.DefaultScheduler, fixture.OptedIn)...),
 	}
 	p.Budget("budgeted", 1)
 	p.Budget("db", 2)

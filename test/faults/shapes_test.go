@@ -11,16 +11,19 @@ import (
 
 // shape is a small job for the evictor: of four pods of 600m, two must leave the source, one at a time.
 type shape struct {
-	name                       string
-	stateful, drain, unsteered bool
+	name            string
+	stateful, drain bool
+	// Pods of the default scheduler are gated or, if the request forbids that, unsteered.
+	gated, unsteered bool
 }
 
 var (
 	deploymentLoad = shape{name: "load"}
 	statefulLoad   = shape{name: "stateful load", stateful: true}
 	unsteeredLoad  = shape{name: "unsteered load", unsteered: true}
+	gatedLoad      = shape{name: "gated load", gated: true}
 	budgetedDrain  = shape{name: "drain", drain: true}
-	everyShape     = []shape{deploymentLoad, statefulLoad, unsteeredLoad, budgetedDrain}
+	everyShape     = []shape{deploymentLoad, statefulLoad, unsteeredLoad, gatedLoad, budgetedDrain}
 )
 
 const (
@@ -43,10 +46,14 @@ func (sh shape) stage(t *testing.T, options ...fixture.PodOption) *scene {
 	t.Helper()
 	s := newScene(t)
 	s.shape = sh
-	options = append(s.confined(fixture.CPU("600m")), options...)
-	if sh.unsteered {
-		options = append(options, fixture.DefaultScheduler, fixture.OptedIn)
+	own := s.confined(fixture.CPU("600m"))
+	if sh.unsteered || sh.gated {
+		own = append(own, fixture.DefaultScheduler, fixture.OptedIn)
 	}
+	if sh.gated {
+		own = append(own, fixture.Prefers(corev1.LabelHostname, s.source)) // so that only steering moves it
+	}
+	options = append(own, options...)
 	nodes := fixture.Times(4, s.source)
 	if sh.drain {
 		copy(nodes[neededMoves:], s.spares)
@@ -75,6 +82,9 @@ func (s *scene) start(intervalSeconds int32) {
 	spec := loadGoal(linePercent)
 	if s.shape.drain {
 		spec = drainGoal(s.source)
+	}
+	if s.shape.unsteered {
+		spec.Steering = v1alpha1.SteeringSchedulerOnly
 	}
 	spec.IntervalSeconds = intervalSeconds
 	s.request = s.newRequest(spec)

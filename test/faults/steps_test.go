@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/test/faults/internal/proxy"
 )
 
@@ -38,6 +39,23 @@ var (
 	everyStep = []step{openRun, finalize, taint, create, admit, ask, answer, announce, evict, confirm, bind, follow, succeed, markEmpty}
 )
 
+// The further steps for a pod of the default scheduler.
+var (
+	secure   = step{name: "adding the move's finalizer", by: evictor, method: http.MethodPatch, path: "/podmoves/", has: v1alpha1.MoveFinalizer}
+	occupy   = step{name: "creating the placeholder", by: evictor, method: http.MethodPost, path: "/pods", has: "rebalance-placeholder-"}
+	reserve  = step{name: "nominating the placeholder", by: evictor, method: http.MethodPatch, path: "/pods/rebalance-placeholder-"}
+	sound    = step{name: "creating the canary", by: evictor, method: http.MethodPost, path: "/pods", has: "rebalance-canary-"}
+	probe    = step{name: "probing the webhook", by: evictor, method: http.MethodPost, path: "/pods", has: "rebalance-probe-"}
+	dismiss  = step{name: "deleting the canary", by: evictor, method: http.MethodDelete, path: "/pods/rebalance-canary-"}
+	vouch    = step{name: "saving the answer", by: evictor, method: http.MethodPut, path: "/podmoves/", has: `"answers"`, lacks: `"attempts"`}
+	nominate = step{name: "nominating the replacement", by: evictor, method: http.MethodPatch, path: "/pods/web-", has: "nominatedNodeName"}
+	vacate   = step{name: "deleting the placeholder", by: evictor, method: http.MethodDelete, path: "/pods/rebalance-placeholder-"}
+	lift     = step{name: "lifting the gate", by: evictor, method: http.MethodPatch, path: "/pods/web-", has: "schedulingGates"}
+	letGo    = step{name: "removing the move's finalizer", by: evictor, method: http.MethodPatch, path: "/podmoves/", has: `"finalizers":[]`}
+
+	gateSteps = []step{secure, occupy, reserve, sound, probe, dismiss, vouch, nominate, vacate, lift, letGo}
+)
+
 func saving(phase string) step {
 	return step{name: "saving " + phase, by: evictor, method: http.MethodPut, path: "/podmoves/", has: `"phase":"` + phase + `"`}
 }
@@ -49,10 +67,20 @@ func (st step) matches(call proxy.Call) bool {
 
 // steps returns those that a scene of this shape goes through.
 func (sh shape) steps() []step {
-	return slices.DeleteFunc(slices.Clone(everyStep), func(st step) bool { return st.drainOnly && !sh.drain || st.by == scheduler && sh.unsteered })
+	steps := slices.DeleteFunc(slices.Clone(everyStep), func(st step) bool {
+		return st.drainOnly && !sh.drain || st.by == scheduler && (sh.unsteered || sh.gated)
+	})
+	if sh.gated {
+		steps = append(steps, gateSteps...)
+	}
+	return steps
 }
 
-func (s *scene) concerns(call proxy.Call) bool { return strings.Contains(call.Path, "/"+s.Namespace) }
+// concerns knows the pods in the evictor's own namespace by their names, which have their move's namespace in them.
+func (s *scene) concerns(call proxy.Call) bool {
+	own := strings.Contains(call.Path, "/kube-system/pods") && strings.Contains(call.Path+call.Body, "-"+s.Namespace+"-")
+	return own || strings.Contains(call.Path, "/"+s.Namespace)
+}
 
 // inject applies a fault to the next so many times that the scene takes a step.
 func (s *scene) inject(st step, count int, fault proxy.Fault) *proxy.Rule {

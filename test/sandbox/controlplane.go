@@ -55,8 +55,12 @@ func (s *Sandbox) startControlPlane(ctx context.Context, binary string, options 
 		"--kube-api-qps="+unlimitedQPS, "--kube-api-burst="+unlimitedQPS)
 	s.DefaultScheduler = component(binary, "kube-scheduler", schedulerPort, "/readyz",
 		"--kubeconfig="+schedulerKubeconfig, "--leader-elect=false",
-		"--kube-api-qps="+unlimitedQPS, "--kube-api-burst="+unlimitedQPS,
-		"--feature-gates=DRADeviceTaintRules=false") // API servers before 1.37 do not serve them
+		"--kube-api-qps="+unlimitedQPS, "--kube-api-burst="+unlimitedQPS)
+	if outside := os.Getenv("SANDBOX_SCHEDULER"); outside != "" {
+		s.DefaultScheduler.binary, s.DefaultScheduler.args = outside, s.DefaultScheduler.args[1:]
+	} else { // API servers before 1.37 do not serve these rules.
+		s.DefaultScheduler.args = append(s.DefaultScheduler.args, "--feature-gates=DRADeviceTaintRules=false")
+	}
 	if err := errors.Join(s.add(etcd), s.add(s.APIServer), s.add(s.Controllers), s.add(s.DefaultScheduler)); err != nil {
 		return err
 	}

@@ -33,6 +33,8 @@ const (
 type Process struct {
 	// MetricsURL is where one of our binaries serves metrics.
 	MetricsURL string
+	// WebhookAddress is where an evictor serves its webhook.
+	WebhookAddress string
 
 	name, binary string
 	args, env    []string

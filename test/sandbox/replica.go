@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -100,7 +101,7 @@ func (s *Sandbox) runPod(ctx context.Context, replica Replica, pod *corev1.PodSp
 	if err != nil {
 		return nil, fmt.Errorf("mounting the ConfigMaps of %s: %w", name, err)
 	}
-	ports, err := freePorts(2)
+	ports, err := freePorts(3)
 	if err != nil {
 		return nil, err
 	}
@@ -117,6 +118,11 @@ func (s *Sandbox) runPod(ctx context.Context, replica Replica, pod *corev1.PodSp
 	} else {
 		process.args = append(process.args, "--kubeconfig="+kubeconfig,
 			"--health-probe-bind-address="+address(healthPort), "--metrics-bind-address="+address(metricsPort))
+	}
+	if slices.ContainsFunc(container.Args, func(arg string) bool { return strings.HasPrefix(arg, "--webhook-bind-address=") }) {
+		// No Service leads to a process, so the API server calls the replica that leads.
+		process.WebhookAddress = address(ports[2])
+		process.args = append(process.args, "--webhook-bind-address="+process.WebhookAddress, "--webhook-url=https://"+process.WebhookAddress)
 	}
 	process.args = append(process.args, replica.Args...)
 	for _, variable := range container.Env {

@@ -10,8 +10,8 @@
 //	evictor, err := s.Run(ctx, sandbox.Replica{Deployment: sandbox.Evictor})
 //	err = evictor.WaitReady(ctx)
 //
-// Two environment variables replace what is built: SANDBOX_APISERVER names a kube-apiserver
-// binary, and SANDBOX_BIN a folder with our binaries, such as an unpacked release.
+// Environment variables replace what is built: SANDBOX_APISERVER names a kube-apiserver binary,
+// SANDBOX_SCHEDULER a kube-scheduler, and SANDBOX_BIN a folder with our binaries, such as an unpacked release.
 package sandbox
 
 import (

@@ -14,7 +14,7 @@ metadata:
   name: {{ $name }}
   annotations: {{ toJson $hook }}
 rules:
-  - {apiGroups: [kore.boring.io], resources: [rebalancerequests], verbs: [get, list, watch, delete]}
+  - {apiGroups: [kore.boring.io], resources: [rebalancerequests, podmoves], verbs: [get, list, watch, delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -25,7 +25,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
 ---
-# A request's finalizer holds it until the evictor has removed its taints, and kubectl waits for that.
+# Finalizers hold a request until its taints are removed, and a move until its pods are as they were. kubectl waits for that.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -41,7 +41,7 @@ spec:
         - name: kubectl
           image: {{ .Values.cleanup.image | quote }}
           command: [kubectl]
-          args: [delete, rebalancerequests.kore.boring.io, --all, --timeout=2m]
+          args: [delete, "rebalancerequests.kore.boring.io,podmoves.kore.boring.io", --all, --all-namespaces, --timeout=2m]
           resources:
             requests: {cpu: 10m, memory: 32Mi}
           securityContext:

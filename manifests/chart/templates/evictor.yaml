@@ -1,6 +1,6 @@
 {{- $name := "rebalance-evictor" }}
 {{- $values := .Values.evictor }}
-# The evictor can evict a pod, which budgets restrain, but cannot delete one.
+# The evictor can evict a pod, which budgets restrain, but cannot delete one that runs.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -21,7 +21,7 @@ rules:
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
   - {apiGroups: [kore.boring.io], resources: [rebalancerequests], verbs: [get, list, watch, create, patch, delete]}
-  - {apiGroups: [kore.boring.io], resources: [podmoves], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [kore.boring.io], resources: [podmoves], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [kore.boring.io], resources: [rebalancerequests/status, podmoves/status], verbs: [update]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   # Checking who reads its metrics.
@@ -41,6 +41,9 @@ rules:
 }}
 {{- if $values.legacyTaintKeys }}
 {{- $args = append $args "--legacy-taint-keys" }}
+{{- end }}
+{{- if ($values.webhook).enabled }}
+{{- $args = concat $args (list (print "--webhook-bind-address=:" (int $values.webhook.port)) (print "--webhook-namespace=" .Release.Namespace)) }}
 {{- end }}
 {{- if $values.nodeTriggers.spec }}
 {{- $args = append $args "--node-trigger-template=/etc/rebalancer/node-trigger.yaml" }}

@@ -9,6 +9,10 @@ const (
 	RequestUIDLabel = "kore.boring.io/request-uid"
 	// PlaceholderLabel is on the pods that hold room against the default scheduler. They never run.
 	PlaceholderLabel = "kore.boring.io/placeholder"
+	// SteeringGate is the scheduling gate that keeps a replacement waiting until it is nominated to its target.
+	SteeringGate = "kore.boring.io/steering"
+	// MoveFinalizer keeps a move until what it has done to pods is undone.
+	MoveFinalizer = "kore.boring.io/pods"
 	// AutoCreatedLabel is on the requests that node triggers made, which are pruned when done.
 	AutoCreatedLabel = "kore.boring.io/auto-created"
 

@@ -79,6 +79,17 @@ func (m *PodMove) CanBeReplacedBy(pod *corev1.Pod) bool {
 	return !pod.CreationTimestamp.Before(&m.CreationTimestamp) && !slices.Contains(m.Status.KnownPods, pod.UID)
 }
 
+// Steering returns what brings the replacement to the target, also for a move that has only Steered.
+func (s *Subject) Steering() SteeredBy {
+	switch {
+	case s.SteeredBy != "":
+		return s.SteeredBy
+	case s.Steered:
+		return SteeredByScheduler
+	}
+	return SteeredByNothing
+}
+
 // Answered reports whether the scheduler has answered the latest question.
 func (h *Hold) Answered() bool {
 	return h.AskedAt != nil && h.AskedAt.Equal(h.Answers)

@@ -127,6 +127,8 @@ type Subject struct {
 	SchedulerName string `json:"schedulerName,omitempty"`
 	// +optional
 	Priority int32 `json:"priority,omitempty"`
+	// +optional
+	PriorityClassName string `json:"priorityClassName,omitempty"`
 	// requests is the room to hold.
 	// +optional
 	Requests corev1.ResourceList `json:"requests,omitempty"`

@@ -26,6 +26,8 @@ const (
 	ConditionGoalMet = "GoalMet"
 	// ConditionConflict is true when pods stay because another request wants them where they are.
 	ConditionConflict = "Conflict"
+	// ConditionSteering is true when the last plan could steer the default scheduler's pods.
+	ConditionSteering = "Steering"
 )
 
 // RebalanceRequestStatus is what a request has done and why pods remain.

@@ -131,9 +131,10 @@ func (v *review) derailed() string {
 	return ""
 }
 
-// infeasible returns why the plan no longer finds the drain possible, or "".
+// infeasible returns why the plan no longer finds the drain possible, or "". While pods are on their
+// way off the node, each counts in two places, so the verdict waits.
 func (v *review) infeasible() string {
-	if v.plan == nil {
+	if v.plan == nil || slices.ContainsFunc(v.moves, (*v1alpha1.PodMove).Open) {
 		return ""
 	}
 	i := slices.IndexFunc(v.plan.Drains, func(d planner.Drain) bool { return d.Node == v.node.Name })

@@ -35,7 +35,7 @@ const (
 
 // ask enters Holding with a new question for the scheduler, if the pod is steered.
 func (s *step) ask(ctx context.Context, within time.Duration) (time.Duration, error) {
-	if !s.move.Status.Subject.Steered {
+	if !methodOf(s.move).holds {
 		return s.enter(ctx, v1alpha1.MoveHolding, within, "making the last checks")
 	}
 	s.move.Status.Hold.AskedAt = new(metav1.NewMicroTime(s.Clock.Now()))
@@ -73,11 +73,14 @@ func (s *step) holding(ctx context.Context) (time.Duration, error) {
 	if refusal := s.obsolete(); refusal != nil {
 		return s.cancel(ctx, refusal.Reason, refusal.Message)
 	}
-	switch unanswered := status.Subject.Steered && !status.Hold.Answered(); {
+	method := methodOf(s.move)
+	switch unanswered := method.holds && !status.Hold.Answered(); {
 	case s.expired() && unanswered:
 		return s.cancel(ctx, v1alpha1.ReasonSchedulerUnavailable, "scheduler "+status.Subject.SchedulerName+" did not answer, so the pod was left alone")
 	case s.expired():
 		return s.cancel(ctx, v1alpha1.ReasonTimedOut, "the last checks could not be made in time")
+	case unanswered && method.answer != nil:
+		return method.answer(s, ctx)
 	case unanswered:
 		return poll, nil
 	case status.Hold.Refusal != "":
@@ -94,7 +97,7 @@ func (s *step) holding(ctx context.Context) (time.Duration, error) {
 		return catchUpDelay, err
 	}
 	if s.checksAreOld() {
-		if !status.Subject.Steered {
+		if !method.holds {
 			return catchUpDelay, nil
 		}
 		return s.ask(ctx, status.Deadline.Sub(s.now))
@@ -147,7 +150,7 @@ func (s *step) evict(ctx context.Context, pod *cluster.Pod) (time.Duration, erro
 	switch {
 	case err == nil:
 		return s.markEvicted(ctx)
-	case apierrors.IsForbidden(err), apierrors.IsBadRequest(err), apierrors.IsInvalid(err):
+	case refused(err):
 		return s.fail(ctx, v1alpha1.ReasonEvictionRefused, err.Error())
 	case (apierrors.IsNotFound(err) || apierrors.IsConflict(err)) && status.Attempts == 1:
 		if pod, err := s.liveSubject(ctx); err == nil && pod == nil {

@@ -57,9 +57,11 @@ func (r *Reconciler) Start(ctx context.Context, run v1alpha1.RunReference, plann
 // admit fills in the status from the live pod. Nothing in it comes from the move's author, who
 // could otherwise hold more room than the pod needs.
 func (s *step) admit(ctx context.Context, pod *cluster.Pod) (time.Duration, error) {
+	by := s.input().SteeredBy(pod)
 	s.move.Status.Subject = v1alpha1.Subject{
 		UID: pod.UID, Node: pod.Spec.NodeName, Controller: *pod.Owner(),
-		Steered: s.Profiles.Steers(pod.Spec.SchedulerName), SchedulerName: pod.Spec.SchedulerName,
+		SteeredBy: by, Steered: by == v1alpha1.SteeredByScheduler,
+		SchedulerName: pod.Spec.SchedulerName, PriorityClassName: pod.Spec.PriorityClassName,
 		Priority: corev1helpers.PodPriority(pod.Pod), Requests: load.List(replacement.Of(s.snapshot, pod).Requests),
 		Unready: !pod.Ready(), SharedClaim: ties.SharedClaim(s.snapshot, pod),
 	}
@@ -77,6 +79,9 @@ func (s *step) written(ctx context.Context) (time.Duration, error) {
 		}
 		// A label is no proof that a request's consent applies. The request will plan again.
 		return s.cancel(ctx, v1alpha1.ReasonRequestStopped, "no request admitted it")
+	}
+	if known, _ := s.WebhookHealth(); !known {
+		return VerdictPoll, nil
 	}
 	spec := &s.move.Spec
 	pod := s.snapshot.Pod(s.move.Namespace, spec.PodName)
@@ -103,6 +108,9 @@ func (s *step) admitted(ctx context.Context) (time.Duration, error) {
 	if refusal := s.obsolete(); refusal != nil {
 		return s.cancel(ctx, refusal.Reason, refusal.Message)
 	}
+	if err := s.secure(ctx); err != nil {
+		return 0, err
+	}
 	s.gate.Lock()
 	defer s.gate.Unlock()
 	s.snapshot = s.Store.Snapshot()
@@ -122,11 +130,22 @@ func (s *step) admitted(ctx context.Context) (time.Duration, error) {
 }
 
 // waitsFor reports whether another move's replacement must have a node before this move goes on.
-// Interchangeable siblings take turns, so that each new pod belongs to one move. So do pods of the
-// default scheduler, because each placement changes where it will put the next.
+// Interchangeable siblings take turns, so that each new pod belongs to one move.
 func (s *step) waitsFor(other *v1alpha1.PodMove) bool {
-	mine, theirs := &s.move.Status, &other.Status
-	siblings := theirs.Subject.Controller.UID == mine.Subject.Controller.UID && !s.move.ReplacedByName()
-	unsteered := !mine.Subject.Steered && !theirs.Subject.Steered && theirs.Request.UID == mine.Request.UID
-	return other.UID != s.move.UID && other.AwaitsReplacement() && (siblings || unsteered)
+	siblings := other.Status.Subject.Controller.UID == s.move.Status.Subject.Controller.UID && !s.move.ReplacedByName()
+	return other.UID != s.move.UID && other.AwaitsReplacement() && (siblings || s.sharesForecast(other))
+}
+
+// stuckAfter is how long a replacement may be without a node before other workloads go on without it.
+const stuckAfter = 5 * time.Second
+
+// sharesForecast reports whether both moves rest on a forecast. Those take turns too, because each
+// placement changes where the default scheduler will put the next. An evacuation has no time for that.
+func (s *step) sharesForecast(other *v1alpha1.PodMove) bool {
+	if methodOf(s.move).holds || methodOf(other).holds || other.Status.Request.UID != s.move.Status.Request.UID {
+		return false
+	}
+	request, theirs := s.request(), s.snapshot.ReplacementOf(other)
+	stuck := theirs != nil && theirs.Spec.NodeName == "" && s.now.Sub(theirs.CreationTimestamp.Time) >= stuckAfter
+	return !stuck && (request == nil || !request.Spec.Evacuates())
 }

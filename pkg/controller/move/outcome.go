@@ -22,8 +22,8 @@ const maxBackoff = 24 * time.Hour
 // evicted follows the replacement until it is available. One that a kubelet rejects is replaced in
 // turn, and that pod is followed instead.
 func (s *step) evicted(ctx context.Context) (time.Duration, error) {
-	status, pod := &s.move.Status, s.snapshot.ReplacementOf(s.move)
-	switch {
+	status, pod := &s.move.Status, s.replacement()
+	switch guide := methodOf(s.move).guide; {
 	case s.orphaned():
 		return s.cancel(ctx, v1alpha1.ReasonRequestStopped, "it or its request was deleted")
 	case pod != nil && pod.Spec.NodeName != "" && pod.UID != status.Replacement.UID:
@@ -34,6 +34,8 @@ func (s *step) evicted(ctx context.Context) (time.Duration, error) {
 		return s.judge(ctx, pod)
 	case pod == nil && s.noneWillCome():
 		return s.cancel(ctx, v1alpha1.ReasonScaledDown, "its workload no longer needs a replacement")
+	case !s.expired() && guide != nil && pod != nil && s.move.AwaitsReplacement():
+		return poll, guide(s, ctx, pod)
 	case !s.expired():
 		return poll, nil
 	case pod == nil:
@@ -141,6 +143,9 @@ func (s *step) finish(ctx context.Context, phase v1alpha1.MovePhase, reason v1al
 
 // prune deletes a finished move once no rule can need it: no back-off, cooldown or run.
 func (s *step) prune(ctx context.Context) (time.Duration, error) {
+	if slices.Contains(s.move.Finalizers, v1alpha1.MoveFinalizer) {
+		return 0, s.release(ctx)
+	}
 	status, keep := &s.move.Status, s.Retention
 	for _, request := range s.snapshot.Requests {
 		if cooldown := request.Spec.CooldownSeconds; cooldown != nil && status.EvictedAt != nil {

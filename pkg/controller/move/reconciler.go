@@ -31,6 +31,8 @@ type Options struct {
 	Backoff time.Duration
 	// Retention is how long a finished move is kept at least.
 	Retention time.Duration
+	// Namespace is that of the placeholders.
+	Namespace string
 }
 
 // Reconciler drives moves.
@@ -39,6 +41,8 @@ type Reconciler struct {
 	Options
 	// Core is a client of the core API group, for evictions.
 	Core rest.Interface
+	// Webhook is nil if the evictor serves none.
+	Webhook Webhook
 	// gate is held while a move is admitted or takes its turn, until the Store knows of it.
 	gate sync.Mutex
 }
@@ -143,6 +147,11 @@ func (s *step) orphaned() bool {
 	return s.move.DeletionTimestamp != nil || s.move.Status.Request.UID != "" && s.request() == nil
 }
 
+// input returns what the move is checked against. Once admitted, it stays steered as it was then.
 func (s *step) input() planner.Input {
-	return planner.Input{Snapshot: s.snapshot, Profiles: s.Profiles, Request: s.request(), Run: s.move.Status.Request.Run, Now: s.now}
+	in := s.Input(s.snapshot, s.request(), s.move.Status.Request.Run, s.now)
+	if s.move.Status.Phase != "" {
+		in.WebhookDown = !methodOf(s.move).gates
+	}
+	return in
 }

@@ -64,18 +64,19 @@ func (p *pass) advance(ctx context.Context) (time.Duration, error) {
 	if p.edited && (p.revised() || p.status.FailedRuns == 0) { // Suspending is no way out of a back-off.
 		p.status.NextRunTime = nil
 	}
-	switch open := count(p.moves, (*v1alpha1.PodMove).Open); {
+	w := p.window()
+	reason, message := p.setback()
+	switch {
 	case err != nil:
 		return p.end(ctx, reasonInvalid, err.Error())
 	case p.spec.Suspend:
 		return 0, p.pause(ctx, reasonSuspended, "suspended")
 	case !p.inWindow && !p.spec.DryRun:
 		return p.Until(p.now.Truncate(time.Minute).Add(time.Minute)), p.pause(ctx, reasonOutsideWindow, "waiting for a window to open")
-	case open > 0:
-		p.report(reasonMoving, fmt.Sprintf("moving %d pod(s)", open))
-		return maxPoll, nil
-	}
-	if reason, message := p.setback(); reason != "" {
+	case len(w.open) > 0 && (w.free <= 0 || p.spec.DryRun || reason != ""):
+		p.report(reasonMoving, fmt.Sprintf("moving %d pod(s)", len(w.open)))
+		return p.poll(), nil
+	case reason != "":
 		return p.end(ctx, reason, message)
 	}
 	// An open run plans at once, to end without a pause if nothing is left, but starts no move early.
@@ -91,7 +92,7 @@ func (p *pass) advance(ctx context.Context) (time.Duration, error) {
 	if p.spec.DryRun {
 		return p.rehearse(ctx)
 	}
-	return p.nextBatch(ctx, next)
+	return p.nextBatch(ctx, w, next)
 }
 
 func count[T any](list []T, matches func(T) bool) (n int) {
@@ -114,18 +115,21 @@ func (p *pass) nextStart() (next time.Time) {
 		}
 	}
 	for _, move := range p.moves {
-		pause := controller.Seconds(*p.spec.BatchIntervalSeconds)
+		var pause time.Duration
+		if !p.sliding() {
+			pause = controller.Seconds(*p.spec.BatchIntervalSeconds)
+		}
 		if move.Status.EvictedAt == nil {
 			pause = max(pause, minPoll) // What cancelled it may well do so again.
-		} else if p.spec.Evacuates() {
-			pause = 0
 		}
-		later(move.EndTime().Add(pause))
+		if !move.Open() {
+			later(move.EndTime().Add(pause))
+		}
 	}
 	if p.running() {
 		return next
 	}
-	if p.status.NextRunTime != nil && (!p.hurried() || p.status.FailedRuns > 0) {
+	if p.status.NextRunTime != nil && (!p.hurried() || p.status.FailedRuns > 0 && !p.spec.Evacuates()) {
 		later(p.status.NextRunTime.Time)
 		later(p.agenda.idleUntil)
 	}
@@ -137,10 +141,8 @@ func (p *pass) setback() (reason, message string) {
 	if !p.running() {
 		return "", ""
 	}
-	for _, move := range p.moves {
-		if move.MadeBy(p.run()) && move.Status.Reason == v1alpha1.ReasonNeverReady {
-			return reasonReplacementNotReady, fmt.Sprintf("stopped after evicting %s/%s: %s", move.Namespace, move.Spec.PodName, move.Status.Message)
-		}
+	if _, example := p.neverReady(); p.halted() {
+		return reasonReplacementNotReady, example
 	}
 	if p.continuous() {
 		return "", "" // Each node has its own timer, and one that rests delays no other.
@@ -159,25 +161,25 @@ func (p *pass) lastSetback() string {
 		return ""
 	}
 	last := slices.MaxFunc(p.moves, func(a, b *v1alpha1.PodMove) int { return a.EndTime().Compare(b.EndTime()) })
-	if !last.MadeBy(p.run()) || last.Status.Phase == v1alpha1.MoveSucceeded {
+	if !last.MadeBy(p.run()) || last.Open() || last.Status.Phase == v1alpha1.MoveSucceeded {
 		return ""
 	}
 	return fmt.Sprintf("; the last move, of %s/%s, ended with %s: %s", last.Namespace, last.Spec.PodName, last.Status.Reason, last.Status.Message)
 }
 
 func (p *pass) input() planner.Input {
-	return planner.Input{Snapshot: p.snapshot, Profiles: p.Profiles, Request: p.request, Run: p.run().Run, Now: p.now}
+	return p.Moves.Input(p.snapshot, p.request, p.run().Run, p.now)
 }
 
-func (p *pass) nextBatch(ctx context.Context, notBefore time.Time) (time.Duration, error) {
-	stop := metrics.TimePlanning(p.spec.Goal())
-	batch, err := planner.NextBatch(ctx, p.input(), p.Moves.Caps)
-	stop()
+func (p *pass) nextBatch(ctx context.Context, w window, notBefore time.Time) (time.Duration, error) {
+	batch, err := p.plan(ctx, w)
 	if err != nil {
 		return p.unplannable(ctx, err)
 	}
 	p.status.Plan = nil
-	p.recordFindings(batch.Unmet, batch.Buffer)
+	if len(w.open) == 0 || batch.Unmet > 0 { // A plan takes the open moves for done.
+		p.recordFindings(batch.Unmet, batch.Buffer)
+	}
 	if !batch.Partial {
 		p.recordBlocked(batch.Plan.Blocked)
 	}
@@ -186,15 +188,19 @@ func (p *pass) nextBatch(ctx context.Context, notBefore time.Time) (time.Duratio
 		return minPoll, err // The rest of the plan took that node for what it was.
 	}
 	nodes, awaiting := drain.Startable(p.snapshot, p.request, batch.Plan.Drains), p.awaiting(&batch)
-	if len(nodes) == 0 && len(batch.Moves) == 0 && awaiting == "" {
-		return p.conclude(ctx)
+	if len(nodes)+len(batch.Moves)+len(w.open) == 0 {
+		if broken, example := p.neverReady(); len(broken) > 0 && !p.draining() && !p.othersWait(&batch.Plan, broken) {
+			return p.end(ctx, reasonReplacementNotReady, example)
+		} else if awaiting == "" {
+			return p.conclude(ctx)
+		}
 	}
 	p.open()
 	if len(nodes) > 0 {
 		p.extendDeadline()
 	}
 	p.outlastDrains()
-	if !p.now.Before(p.status.RunDeadline.Time) {
+	if len(w.open) == 0 && !p.now.Before(p.status.RunDeadline.Time) {
 		p.planned = false
 		return p.end(ctx, reasonDeadlineExceeded, fmt.Sprintf("gave up after %s without progress: %s",
 			controller.Seconds(*p.spec.ProgressDeadlineSeconds), cmp.Or(awaiting, "no move got as far as an eviction"))+p.lastSetback())
@@ -203,12 +209,16 @@ func (p *pass) nextBatch(ctx context.Context, notBefore time.Time) (time.Duratio
 		p.report(reasonWaiting, "waiting for the next batch"+p.lastSetback())
 		return p.Until(notBefore), nil
 	}
-	if len(batch.Moves) > 0 {
-		p.report(reasonMoving, fmt.Sprintf("moving %d pod(s)", len(batch.Moves)))
-	} else {
-		p.report(reasonWaiting, "waiting: "+cmp.Or(awaiting, "starting a drain")+p.lastSetback())
+	if moving := len(w.open) + len(batch.Moves); moving > 0 {
+		p.report(reasonMoving, fmt.Sprintf("moving %d pod(s)", moving))
+		return p.poll(), p.launch(ctx, nodes, batch.Moves)
 	}
-	return min(p.poll(), p.Until(p.status.RunDeadline.Time)), p.launch(ctx, nodes, batch.Moves)
+	p.report(reasonWaiting, "waiting: "+cmp.Or(awaiting, "starting a drain")+p.lastSetback())
+	return min(p.poll(), p.Until(p.status.RunDeadline.Time)), p.launch(ctx, nodes, nil)
+}
+
+func (p *pass) draining() bool {
+	return len(drain.NodesOf(p.snapshot, p.request, v1alpha1.DrainDraining)) > 0
 }
 
 // awaiting returns what the run has to wait for if the batch is empty, or "".
@@ -239,7 +249,7 @@ func (p *pass) launch(ctx context.Context, nodes []*cluster.Node, moves []planne
 		return err
 	}
 	if len(nodes) > 0 {
-		if err := p.setFinalizer(ctx, p.request, true); err != nil {
+		if err := p.SetFinalizer(ctx, p.request, v1alpha1.DrainFinalizer, true); err != nil {
 			return err
 		}
 		if err := p.Drains.Start(ctx, p.request, nodes); err != nil {

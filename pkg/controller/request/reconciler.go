@@ -1,10 +1,9 @@
-// Package request runs RebalanceRequests. A run is a series of batches, each planned on fresh state
-// after the last has ended. It ends when the plan is empty and nothing is worth waiting for.
+// Package request runs RebalanceRequests. A run plans on fresh state whenever it may start moves.
+// It ends when the plan is empty and nothing is worth waiting for.
 package request
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
@@ -36,6 +36,8 @@ type agenda struct {
 	// hurries counts the calls to Hurry, and served is that count as it was when the last pass that
 	// planned and saved began. While they differ, the request runs without waiting for its interval.
 	hurries, served int
+	// overtaken has the moves that were open when a node was last interrupted. It is replaced, not changed.
+	overtaken sets.Set[types.UID]
 	// idleUntil follows a check that found nothing new, and so wrote nothing.
 	idleUntil time.Time
 }
@@ -54,7 +56,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (t
 		if _, err := r.Drains.Review(ctx, snapshot, request, nil); err != nil {
 			return 0, err
 		}
-		return 0, r.setFinalizer(ctx, request.DeepCopy(), false)
+		return 0, r.SetFinalizer(ctx, request.DeepCopy(), v1alpha1.DrainFinalizer, false)
+	}
+	if known, _ := r.Moves.WebhookHealth(); !known {
+		return move.VerdictPoll, nil // A plan made now could wrongly find that pods cannot be steered.
 	}
 	p := newPass(r, snapshot, request, noted)
 	wait, err := p.advance(ctx)
@@ -143,37 +148,15 @@ func (r *Reconciler) nodeChanged(was, node *corev1.Node, gone bool, wake func(st
 	if slices.EqualFunc(was.Spec.Taints, node.Spec.Taints, func(a, b corev1.Taint) bool { return a.Key == b.Key }) {
 		return
 	}
-	for _, request := range r.Store.Snapshot().Requests {
+	snapshot := r.Store.Snapshot()
+	for _, request := range snapshot.Requests {
 		if request.Spec.Evacuates() && cluster.Threatened(node, request.Spec.Drain.Evacuate) && !cluster.Threatened(was, request.Spec.Drain.Evacuate) {
+			open := sets.New[types.UID]()
+			for _, move := range snapshot.OpenMoves {
+				open.Insert(move.UID)
+			}
+			r.note(request.Name, func(a *agenda) { a.overtaken = open })
 			r.Hurry(request.Name)
 		}
 	}
-}
-
-// setFinalizer adds or removes the finalizer, and updates the given request's metadata to match.
-func (r *Reconciler) setFinalizer(ctx context.Context, request *v1alpha1.RebalanceRequest, present bool) error {
-	if slices.Contains(request.Finalizers, v1alpha1.DrainFinalizer) == present {
-		return nil
-	}
-	var body struct {
-		Metadata struct {
-			ResourceVersion string   `json:"resourceVersion"`
-			Finalizers      []string `json:"finalizers"`
-		} `json:"metadata"`
-	}
-	body.Metadata.ResourceVersion = request.ResourceVersion
-	body.Metadata.Finalizers = slices.DeleteFunc(slices.Clone(request.Finalizers), func(f string) bool { return f == v1alpha1.DrainFinalizer })
-	if present {
-		body.Metadata.Finalizers = append(body.Metadata.Finalizers, v1alpha1.DrainFinalizer)
-	}
-	patch, err := controller.MergePatch(body)
-	if err != nil {
-		return err
-	}
-	patched := request.DeepCopy()
-	if err := r.Wrote(patched, r.Client.Patch(ctx, patched, patch)); err != nil {
-		return fmt.Errorf("setting the finalizer: %w", err)
-	}
-	request.ResourceVersion, request.Finalizers = patched.ResourceVersion, patched.Finalizers
-	return nil
 }

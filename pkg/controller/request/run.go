@@ -71,7 +71,9 @@ func (p *pass) countEvictions() {
 		evicted++
 		deadline := move.EndTime().Add(controller.Seconds(*p.spec.BatchIntervalSeconds) + controller.Seconds(*p.spec.ProgressDeadlineSeconds))
 		// An eviction that did not help is no progress, or such a run would never end.
-		if deadline = deadline.Truncate(time.Second); move.Status.Phase != v1alpha1.MoveFailed && move.Finished() && deadline.After(p.status.RunDeadline.Time) {
+		// But a window's other workloads must not pay for the time that a stuck one held its slot.
+		counts := move.Finished() && move.Status.Phase != v1alpha1.MoveFailed || p.sliding() && move.Status.Reason == v1alpha1.ReasonNeverReady
+		if deadline = deadline.Truncate(time.Second); counts && deadline.After(p.status.RunDeadline.Time) {
 			p.status.RunDeadline = new(metav1.NewTime(deadline))
 		}
 	}
@@ -106,7 +108,7 @@ func (p *pass) unchanged() bool { return equality.Semantic.DeepEqual(p.status, p
 func (p *pass) end(ctx context.Context, reason, message string) (time.Duration, error) {
 	p.open()
 	wait := controller.Seconds(p.spec.IntervalSeconds)
-	if reason == reasonReplacementNotReady {
+	if reason == reasonReplacementNotReady && p.halted() {
 		// Whatever broke one replacement may break the next workload's too.
 		wait = max(wait, controller.Doubled(p.Moves.Backoff, p.status.FailedRuns, maxRunBackoff))
 		p.status.FailedRuns++

@@ -2,6 +2,7 @@ package request
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/drain"
+	"github.com/kube-rebalancer/rebalancer/pkg/controller/move"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
@@ -75,6 +77,7 @@ func (p *pass) wasPaused() bool {
 }
 
 func (p *pass) recordFindings(unmet int, buffer v1alpha1.Buffer) {
+	p.recordSteering()
 	p.status.UnmetNodes, p.status.Buffer = int32(unmet), nil
 	if p.spec.Drain != nil {
 		p.status.Buffer = &buffer
@@ -83,6 +86,22 @@ func (p *pass) recordFindings(unmet int, buffer v1alpha1.Buffer) {
 		p.setCondition(v1alpha1.ConditionGoalMet, true, "Met", "every node meets the goal")
 	} else {
 		p.setCondition(v1alpha1.ConditionGoalMet, false, "Unmet", fmt.Sprintf("%d node(s) do not meet the goal", unmet))
+	}
+}
+
+// recordSteering says whether the default scheduler's pods go where they are sent, or only where
+// that scheduler is forecast to put them.
+func (p *pass) recordSteering() {
+	const forecast = "pods of the default scheduler move only where it would put them anyway: "
+	switch _, down := p.Moves.WebhookHealth(); {
+	case p.spec.Steering == v1alpha1.SteeringSchedulerOnly:
+		p.setCondition(v1alpha1.ConditionSteering, false, "SchedulerOnly", forecast+"the request asks for that")
+	case errors.Is(down, move.ErrNoWebhook):
+		p.setCondition(v1alpha1.ConditionSteering, false, "WebhookOff", forecast+down.Error())
+	case down != nil:
+		p.setCondition(v1alpha1.ConditionSteering, false, "WebhookUnreachable", fmt.Sprintf("%s%.900s", forecast, down))
+	default:
+		p.setCondition(v1alpha1.ConditionSteering, true, "WebhookReached", "pods of the default scheduler are steered")
 	}
 }
 
@@ -122,7 +141,7 @@ func listBlocked(blocked []v1alpha1.BlockedSummary) string {
 	for i, b := range blocked {
 		parts[i] = fmt.Sprintf("%d %s", b.Pods, b.Reason)
 		if b.Reason == v1alpha1.ReasonUnsteerable {
-			parts[i] += " (set their schedulerName to rebalance-scheduler)"
+			parts[i] += " (see the Steering condition, or set their schedulerName to rebalance-scheduler)"
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -33,6 +33,8 @@ type Daemon struct {
 	Short string
 	// Needs must all be met before the binary is Ready.
 	Needs []preflight.Need
+	// FlagNeeds, if not nil, returns the further needs that follow from the flags.
+	FlagNeeds func() []preflight.Need
 	// Validate, if not nil, checks the binary's own flags before anything is contacted.
 	Validate func() error
 	// Setup adds the controllers once the needs are met. The check that it returns, if not nil,
@@ -91,6 +93,9 @@ func (d Daemon) run(ctx context.Context, o *options) error {
 		return err
 	}
 	needs := slices.Clone(d.Needs)
+	if d.FlagNeeds != nil {
+		needs = append(needs, d.FlagNeeds()...)
+	}
 	if o.manager.LeaderElection {
 		needs = append(needs, preflight.Lease(o.manager.LeaderElectionNamespace, d.Name))
 	}

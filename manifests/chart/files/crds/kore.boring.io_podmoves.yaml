@@ -273,6 +273,8 @@ spec:
                   priority:
                     format: int32
                     type: integer
+                  priorityClassName:
+                    type: string
                   requests:
                     additionalProperties:
                       anyOf:

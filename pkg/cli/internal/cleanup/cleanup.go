@@ -36,13 +36,13 @@ func LiveEvictor(ctx context.Context, c client.Reader, now time.Time) (*coordina
 	return nil, nil
 }
 
-// Remove takes away our taints, holds and finalizers, and nobody else's. It
+// Remove takes away our taints, gates, holds and finalizers, and nobody else's. It
 // calls done for each object changed, and goes on past those that it cannot.
 func Remove(ctx context.Context, c client.Client, done func(object, change string)) error {
-	if err := errors.Join(releaseNodes(ctx, c, done), releaseHolds(ctx, c, done)); err != nil {
-		return err // The finalizers stay for as long as the taints that they stand for.
+	if err := errors.Join(releaseNodes(ctx, c, done), releaseWebhook(ctx, c, done), releasePods(ctx, c, done)); err != nil {
+		return err // The finalizers stay for as long as what they stand for.
 	}
-	return releaseRequests(ctx, c, done)
+	return errors.Join(releaseHolds(ctx, c, done), releaseRequests(ctx, c, done))
 }
 
 func releaseNodes(ctx context.Context, c client.Client, done func(object, change string)) error {
@@ -68,6 +68,10 @@ func releaseHolds(ctx context.Context, c client.Client, done func(object, change
 	}
 	var faults []error
 	for _, move := range moves.Items {
+		changed, err := removeFinalizer(ctx, c, &move, v1alpha1.MoveFinalizer)
+		if faults = append(faults, err); changed {
+			done("podmove/"+move.Name, "finalizer removed")
+		}
 		if move.Finished() {
 			continue
 		}
@@ -87,11 +91,7 @@ func releaseRequests(ctx context.Context, c client.Client, done func(object, cha
 	}
 	var faults []error
 	for i := range requests.Items {
-		changed, err := edit(ctx, c, &requests.Items[i], finalized, func(request *v1alpha1.RebalanceRequest) error {
-			patch := client.MergeFromWithOptions(request.DeepCopy(), client.MergeFromWithOptimisticLock{})
-			controllerutil.RemoveFinalizer(request, v1alpha1.DrainFinalizer)
-			return c.Patch(ctx, request, patch)
-		})
+		changed, err := removeFinalizer(ctx, c, &requests.Items[i], v1alpha1.DrainFinalizer)
 		if faults = append(faults, err); changed {
 			done("rebalancerequest/"+requests.Items[i].Name, "finalizer removed")
 		}
@@ -99,8 +99,18 @@ func releaseRequests(ctx context.Context, c client.Client, done func(object, cha
 	return errors.Join(faults...)
 }
 
-func finalized(request *v1alpha1.RebalanceRequest) bool {
-	return controllerutil.ContainsFinalizer(request, v1alpha1.DrainFinalizer)
+// object is a pointer to a T that is an API object.
+type object[T any] interface {
+	*T
+	client.Object
+}
+
+func removeFinalizer[T any, P object[T]](ctx context.Context, c client.Client, listed P, finalizer string) (bool, error) {
+	return edit(ctx, c, listed, func(obj P) bool { return controllerutil.ContainsFinalizer(obj, finalizer) }, func(obj P) error {
+		patch := client.MergeFromWithOptions(obj.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
+		controllerutil.RemoveFinalizer(obj, finalizer)
+		return c.Patch(ctx, obj, patch)
+	})
 }
 
 // listOurs finds nothing where an uninstall has already removed the CRD.
@@ -112,10 +122,7 @@ func listOurs(ctx context.Context, c client.Reader, list client.ObjectList) erro
 }
 
 // edit calls write on a fresh copy of an object that needs it, and again after a conflict.
-func edit[T any, P interface {
-	*T
-	client.Object
-}](ctx context.Context, c client.Reader, listed P, needs func(P) bool, write func(P) error) (changed bool, err error) {
+func edit[T any, P object[T]](ctx context.Context, c client.Reader, listed P, needs func(P) bool, write func(P) error) (changed bool, err error) {
 	if !needs(listed) {
 		return false, nil
 	}

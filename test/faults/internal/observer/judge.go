@@ -18,6 +18,7 @@ type judge struct {
 	workloadPercent int
 	open            map[types.UID]*attempt // by the move's UID
 	placedBy        map[types.UID]run      // the replacements of the moves that succeeded
+	namespaces      map[types.UID]string   // of every move there has been
 
 	violations []Violation
 	evictions  map[string]int
@@ -45,7 +46,8 @@ type attempt struct {
 func newJudge(workloadPercent int) *judge {
 	return &judge{
 		world: newWorld(), workloadPercent: workloadPercent, open: map[types.UID]*attempt{},
-		placedBy: map[types.UID]run{}, evictions: map[string]int{}, outcomes: map[Outcome]int{},
+		namespaces: map[types.UID]string{},
+		placedBy:   map[types.UID]run{}, evictions: map[string]int{}, outcomes: map[Outcome]int{},
 	}
 }
 
@@ -90,6 +92,7 @@ func (j *judge) podChanged(pod *corev1.Pod, deleted bool) {
 
 func (j *judge) moveChanged(move *podMove, deleted bool) {
 	a, status := j.open[move.UID], &move.Status
+	j.namespaces[move.UID] = move.Namespace
 	if deleted || move.ended() {
 		if a != nil && !deleted {
 			j.outcomes[Outcome{move.Namespace, status.Phase, status.Reason}]++
@@ -159,6 +162,11 @@ func (j *judge) evicted(pod *corev1.Pod, a *attempt) {
 			j.broke(Destination, pod, "no leading scheduler had said that it holds room")
 		}
 	}
+	if a.Status.Subject.SteeredBy == "Gate" {
+		if a.arriving = pod; !j.placeheld(pod, a.podMove) {
+			j.broke(Destination, pod, "no placeholder of its size was nominated to its target")
+		}
+	}
 	if limit := max(1, a.replicas*j.workloadPercent/100); load.down > limit {
 		j.broke(Cap, pod, "%d of %d replicas are down by eviction, and the cap is %d", load.down, a.replicas, limit)
 	}
@@ -193,6 +201,7 @@ func (j *judge) requestDeleted(r *request) {
 // unsettled lists what must not last.
 func (j *judge) unsettled(now time.Time) (found []Violation) {
 	for _, pod := range j.pods {
+		found = append(found, j.leftOn(pod)...)
 		if pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && j.workloadOf(pod).touched {
 			found = append(found, Violation{Pending, pod.Namespace + "/" + pod.Name, "it has no node, and a sibling was evicted"})
 		}

@@ -15,6 +15,8 @@ import (
 // The names that the documentation gives.
 const (
 	steeringScheduler = "rebalance-scheduler"
+	steeringGate      = "kore.boring.io/steering"
+	placeholderLabel  = "kore.boring.io/placeholder"
 	optInLabel        = "kore.boring.io/rebalance"
 	drainAnnotation   = "kore.boring.io/drain"
 )
@@ -74,7 +76,7 @@ type podMove struct {
 	Status struct {
 		Phase       string    `json:"phase"`
 		Reason      string    `json:"reason"`
-		Subject     reference `json:"subject"`
+		Subject     subject   `json:"subject"`
 		Replacement reference `json:"replacement"`
 		Request     run       `json:"request"`
 		Hold        hold      `json:"hold"`
@@ -83,6 +85,11 @@ type podMove struct {
 
 type reference struct {
 	UID types.UID `json:"uid"`
+}
+
+type subject struct {
+	UID       types.UID `json:"uid"`
+	SteeredBy string    `json:"steeredBy"`
 }
 
 type run struct {

@@ -1,0 +1,30 @@
+{{/* A policy's binding, and the policy up to its rules: it applies to the evictor alone. Takes root and name. */}}
+{{- define "rebalancer.policy" -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ .name }}
+  labels:
+    {{- include "rebalancer.labels" .name | nindent 4 }}
+spec:
+  policyName: {{ .name }}
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ .name }}
+  labels:
+    {{- include "rebalancer.labels" .name | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: by-the-evictor
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .root.Release.Namespace }}:rebalance-evictor'
+{{- end }}
+
+{{/* CEL for the keys of a part of the object, such as spec, that an update adds, removes or changes. */}}
+{{- define "rebalancer.changedKeys" -}}
+{{- $new := printf "dyn(object.%s)" . }}{{ $old := printf "dyn(oldObject.%s)" . -}}
+{{ $new }}.filter(k, !(k in {{ $old }}) || {{ $new }}[k] != {{ $old }}[k]) + {{ $old }}.filter(k, !(k in {{ $new }}))
+{{- end }}

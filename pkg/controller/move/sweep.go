@@ -1,0 +1,77 @@
+package move
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/controller"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/steering"
+)
+
+// sweepPoll is how often the Sweeper looks at a pod that a move still needs as it is.
+const sweepPoll = time.Second
+
+// Sweeper undoes what no open move needs: the gate of a sibling that is no replacement, and all that
+// is left of a move that was removed by force. It starts from the pods, so it needs no record.
+type Sweeper struct {
+	controller.Env
+	// Namespace is that of the placeholders.
+	Namespace string
+}
+
+func (s *Sweeper) marked(pod *corev1.Pod) bool {
+	return steering.Gated(pod) || pod.Namespace == s.Namespace && steering.MoveOf(pod) != ""
+}
+
+// Watch wakes the pods that have our gate, and our placeholders.
+func (s *Sweeper) Watch(wake func(types.NamespacedName)) {
+	s.Store.OnChange(func(_, current runtime.Object) {
+		if pod, ok := current.(*cluster.Pod); ok && s.marked(pod.Pod) {
+			wake(client.ObjectKeyFromObject(pod))
+		}
+	})
+	for obj := range s.Store.Snapshot().Objects() {
+		if pod, ok := obj.(*corev1.Pod); ok && s.marked(pod) {
+			wake(client.ObjectKeyFromObject(pod))
+		}
+	}
+}
+
+// Reconcile lifts a pod's gate, or deletes a placeholder, unless a move needs it.
+func (s *Sweeper) Reconcile(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	pod := &corev1.Pod{}
+	if err := s.Client.Get(ctx, key, pod); err != nil || !s.marked(pod) {
+		return 0, client.IgnoreNotFound(err)
+	}
+	switch {
+	case needed(s.Store.Snapshot(), pod, s.Clock.Now()):
+		return sweepPoll, nil
+	case steering.Gated(pod):
+		return 0, s.Wrote(steering.Lift(ctx, s.Client, pod))
+	}
+	return 0, s.Delete(ctx, pod)
+}
+
+// needs reports whether a pod is a move's placeholder, or may be the replacement that it is to guide.
+func needs(snapshot *cluster.Snapshot, move *v1alpha1.PodMove, pod *corev1.Pod, now time.Time) bool {
+	if deadline := move.Status.Deadline; !move.AwaitsReplacement() || deadline == nil || !now.Before(deadline.Time) {
+		return false
+	}
+	if !steering.Gated(pod) {
+		return steering.MoveOf(pod) == move.UID
+	}
+	chosen := nominee(snapshot, move)
+	return methodOf(move).gates && move.CanBeReplacedBy(pod) && (chosen == nil || chosen.UID == pod.UID)
+}
+
+func needed(snapshot *cluster.Snapshot, pod *corev1.Pod, now time.Time) bool {
+	return slices.ContainsFunc(snapshot.OpenMoves, func(move *v1alpha1.PodMove) bool { return needs(snapshot, move, pod, now) })
+}

@@ -1,0 +1,58 @@
+package evictor
+
+import (
+	"github.com/spf13/cobra"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/controller/move"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/preflight"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/webhook"
+)
+
+func (e *evictor) addWebhookFlags(cmd *cobra.Command) {
+	flags, w := cmd.Flags(), &e.webhook
+	flags.StringVar(&w.BindAddress, "webhook-bind-address", "0",
+		"Address of the webhook that steers the default scheduler's pods; 0 turns it off.")
+	flags.StringVar(&w.URL, "webhook-url", "",
+		"How the API server reaches the webhook, as https://HOST:PORT. The default is the Service "+webhook.Name+".")
+	flags.StringVar(&w.Namespace, "webhook-namespace", metav1.NamespaceSystem,
+		"Namespace of the webhook's Service, and of the placeholders that hold room.")
+}
+
+// steeringNeeds keeps an evictor that could not lift a gate from adding one.
+func (e *evictor) steeringNeeds() []preflight.Need {
+	if !e.webhook.Enabled() {
+		return nil
+	}
+	core := corev1.SchemeGroupVersion
+	placeholders := preflight.For(core, "pods", "create", "delete")
+	configuration := preflight.For(admissionv1.SchemeGroupVersion, "mutatingwebhookconfigurations", "get", "list", "watch", "update")
+	placeholders.Namespace, configuration.Name = e.webhook.Namespace, webhook.Name
+	return []preflight.Need{
+		placeholders, configuration, preflight.For(core, "pods", "patch"), preflight.For(core, "pods/status", "patch"),
+		preflight.For(v1alpha1.GroupVersion, "podmoves", "patch"),
+	}
+}
+
+// serveWebhook returns nil if the flags turn the webhook off.
+func (e *evictor) serveWebhook(m manager.Manager, c client.Client, store *cluster.Store) (move.Webhook, error) {
+	if !e.webhook.Enabled() {
+		return nil, nil
+	}
+	watcher, err := kubernetes.NewForConfig(m.GetConfig())
+	if err != nil {
+		return nil, err
+	}
+	w, err := webhook.New(e.webhook, c, watcher, store, m.Elected())
+	if err != nil {
+		return nil, err
+	}
+	return w, m.Add(w)
+}

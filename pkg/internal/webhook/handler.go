@@ -1,0 +1,64 @@
+package webhook
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/steering"
+)
+
+type handler struct {
+	store *cluster.Store
+	clock clock.PassiveClock
+}
+
+// awaitsGate reports whether a move needs its controller's next pod to be gated.
+func awaitsGate(move *v1alpha1.PodMove) bool {
+	return move.Open() && move.Status.Subject.Steering() == v1alpha1.SteeredByGate && move.Status.Replacement.UID == ""
+}
+
+// Handle allows every pod. An error would refuse it, whatever the failure policy.
+func (h handler) Handle(_ context.Context, request admission.Request) admission.Response {
+	pod := &corev1.Pod{}
+	if err := json.Unmarshal(request.Object.Raw, pod); err != nil {
+		return admission.Allowed("the pod could not be read")
+	}
+	// The patch is the difference of two encodings of ours, so it leaves out the fields that we do not know.
+	before, err := json.Marshal(pod)
+	switch gates := &pod.Spec.SchedulingGates; {
+	case pod.Spec.NodeName != "":
+		// A later webhook has chosen the node, and such a pod is invalid with a gate.
+		*gates = slices.DeleteFunc(*gates, func(gate corev1.PodSchedulingGate) bool { return gate == steering.Gate })
+	case !steering.Gated(pod) && h.awaited(pod, ptr.Deref(request.DryRun, false)):
+		*gates = append(*gates, steering.Gate)
+	}
+	after, afterErr := json.Marshal(pod)
+	if response := admission.PatchResponseFromRaw(before, after); errors.Join(err, afterErr) == nil && response.Allowed {
+		return response
+	}
+	return admission.Allowed("the pod could not be patched")
+}
+
+// awaited reports whether a pod may be a move's replacement. The deadline stops a replica that has
+// lost touch with the API server from adding gates that nobody lifts.
+func (h handler) awaited(pod *corev1.Pod, dryRun bool) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil {
+		return false
+	}
+	return dryRun && owner.UID == probeUID || slices.ContainsFunc(h.store.Snapshot().OpenMoves, func(m *v1alpha1.PodMove) bool {
+		subject, deadline := &m.Status.Subject, m.Status.Deadline
+		return awaitsGate(m) && subject.Controller.UID == owner.UID && subject.SchedulerName == pod.Spec.SchedulerName &&
+			deadline != nil && h.clock.Now().Before(deadline.Time)
+	})
+}

@@ -1,0 +1,113 @@
+package webhook
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/steering"
+)
+
+const (
+	// probeUID is the owner of the probes that are for no move.
+	probeUID = "rebalance-probe"
+	// The webhook is down once so many probes in a row have failed, over this long. The API server
+	// takes a moment to see a new configuration.
+	downAfterProbes = 3
+	downAfter       = 3 * time.Second
+	// The pauses between probes: before the first verdict, and while the webhook is down.
+	firstPause, downPause = 100 * time.Millisecond, 3 * time.Second
+)
+
+var errNotCalled = errors.New("the API server admitted a test pod without calling the webhook")
+
+// Prober finds out whether the API server reaches the webhook, by creating a pod in a dry run. While
+// it is reached, only moves probe, so that an idle evictor makes no call.
+type Prober struct {
+	client       client.Client
+	namespace    string
+	clock        clock.PassiveClock
+	registration func() error
+
+	mu           sync.Mutex
+	known        bool
+	down         error
+	failures     int
+	failingSince time.Time
+}
+
+// Health returns why the webhook is down, or nil, and whether there is a verdict yet.
+func (p *Prober) Health() (known bool, down error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.known, p.down
+}
+
+// Gates reports whether a pod of the move's controller would be gated now.
+func (p *Prober) Gates(ctx context.Context, move *v1alpha1.PodMove) bool {
+	pod := steering.Probe(p.namespace, move)
+	err := p.client.Create(ctx, pod, client.DryRunAll)
+	var answer apierrors.APIStatus
+	switch {
+	case err == nil && steering.Gated(pod):
+		p.record(ctx, nil)
+		return true
+	case err == nil:
+		p.record(ctx, cmp.Or(p.registration(), errNotCalled))
+	case errors.As(err, &answer): // An API server that does not answer says nothing about the webhook.
+		p.record(ctx, fmt.Errorf("a test pod in namespace %s was refused: %w", p.namespace, err))
+	}
+	return false
+}
+
+func (p *Prober) record(ctx context.Context, fault error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if fault == nil {
+		if !p.known || p.down != nil {
+			log.FromContext(ctx).Info("The API server reaches the webhook")
+		}
+		p.known, p.down, p.failures = true, nil, 0
+		return
+	}
+	if p.failures++; p.failures == 1 {
+		p.failingSince = p.clock.Now()
+	}
+	if p.failures >= downAfterProbes && p.clock.Since(p.failingSince) >= downAfter {
+		if p.down == nil {
+			log.FromContext(ctx).Error(fault, "Pods of the default scheduler are not steered")
+		}
+		p.known, p.down = true, fault
+	}
+}
+
+// run probes for as long as the webhook is not known to be reached, and no further.
+func (p *Prober) run(ctx context.Context) {
+	nothing := &v1alpha1.PodMove{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, UID: probeUID}}
+	nothing.Status.Subject.Controller = metav1.OwnerReference{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: probeUID, UID: probeUID}
+	for {
+		known, down := p.Health()
+		if !known || down != nil {
+			p.Gates(ctx, nothing)
+		}
+		pause := downPause
+		if !known {
+			pause = firstPause
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}

@@ -1,0 +1,164 @@
+package webhook
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	informers "k8s.io/client-go/informers/admissionregistration/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+)
+
+const (
+	hookName = "steering.kore.boring.io"
+	// timeoutSeconds is the most that a webhook which hangs delays a pod.
+	timeoutSeconds = 2
+	registerRetry  = time.Second
+)
+
+// registrar keeps the webhook's entry in the MutatingWebhookConfiguration. The chart ships that
+// object empty, so that neither an upgrade nor a GitOps tool has a field to put back.
+type registrar struct {
+	Options
+	client       client.Client
+	watcher      kubernetes.Interface
+	store        *cluster.Store
+	certificates *certificates
+	leading      <-chan struct{}
+
+	stale   chan struct{}
+	lastErr atomic.Pointer[error]
+}
+
+func (r *registrar) poke() {
+	select {
+	case r.stale <- struct{}{}:
+	default:
+	}
+}
+
+// fault returns why the last write failed, or nil.
+func (r *registrar) fault() error {
+	if err := r.lastErr.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func (r *registrar) run(ctx context.Context) error {
+	if err := r.watch(ctx); err != nil {
+		return err
+	}
+	ticker := time.NewTicker(rotation)
+	defer ticker.Stop()
+	for elected, leads := r.leading, false; ; {
+		var retry <-chan time.Time
+		err := r.register(ctx, leads)
+		if r.lastErr.Store(&err); apierrors.IsConflict(err) {
+			r.poke()
+		} else if err != nil && ctx.Err() == nil {
+			log.FromContext(ctx).Error(err, "Could not register the webhook")
+			retry = time.After(registerRetry)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-elected:
+			elected, leads = nil, true
+		case <-ticker.C:
+			if err := r.certificates.rotate(); err != nil {
+				return err
+			}
+		case <-r.stale:
+		case <-retry:
+		}
+	}
+}
+
+// watch pokes when the configuration changes, and when a move starts or ceases to need the webhook.
+func (r *registrar) watch(ctx context.Context) error {
+	r.store.OnChange(func(old, current runtime.Object) {
+		was, _ := old.(*v1alpha1.PodMove)
+		is, _ := current.(*v1alpha1.PodMove)
+		if (was != nil && awaitsGate(was)) != (is != nil && awaitsGate(is)) {
+			r.poke()
+		}
+	})
+	informer := informers.NewFilteredMutatingWebhookConfigurationInformer(r.watcher, 0, nil, func(o *metav1.ListOptions) {
+		o.FieldSelector = "metadata.name=" + Name
+	})
+	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: func(any) { r.poke() }, UpdateFunc: func(_, _ any) { r.poke() }, DeleteFunc: func(any) { r.poke() },
+	})
+	go informer.RunWithContext(ctx)
+	return err
+}
+
+// register writes the entry if it is not as it should be. A standby only adds its authorities.
+func (r *registrar) register(ctx context.Context, leads bool) error {
+	config := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: Name}}
+	_, err := controllerutil.CreateOrUpdate(ctx, r.client, config, func() (err error) {
+		absent := len(config.Webhooks) == 0
+		if absent {
+			config.Webhooks = make([]admissionv1.MutatingWebhook, 1)
+		}
+		hook := &config.Webhooks[0]
+		if leads || absent {
+			r.describe(hook)
+		}
+		hook.ClientConfig.CABundle, err = r.certificates.addTo(hook.ClientConfig.CABundle, time.Now())
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("writing MutatingWebhookConfiguration %s: %w", Name, err)
+	}
+	return nil
+}
+
+// describe leaves the selectors alone: a provider, or an administrator, may narrow them.
+func (r *registrar) describe(hook *admissionv1.MutatingWebhook) {
+	hook.Name, hook.AdmissionReviewVersions = hookName, []string{"v1"}
+	hook.FailurePolicy, hook.TimeoutSeconds = new(admissionv1.Ignore), new(int32(timeoutSeconds))
+	hook.SideEffects, hook.ReinvocationPolicy = new(admissionv1.SideEffectClassNone), new(admissionv1.IfNeededReinvocationPolicy)
+	hook.Rules = []admissionv1.RuleWithOperations{{
+		Operations: []admissionv1.OperationType{admissionv1.Create},
+		Rule: admissionv1.Rule{
+			APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}, Scope: new(admissionv1.NamespacedScope),
+		},
+	}}
+	hook.MatchConditions = []admissionv1.MatchCondition{{Name: "replaces-a-moving-pod", Expression: condition(r.store.Snapshot())}}
+	hook.ClientConfig.URL, hook.ClientConfig.Service = nil, nil
+	if r.URL != "" {
+		hook.ClientConfig.URL = new(r.URL)
+	} else {
+		hook.ClientConfig.Service = &admissionv1.ServiceReference{Namespace: r.Namespace, Name: Name, Port: new(int32(443))}
+	}
+}
+
+// condition returns the CEL that picks the pods of the controllers with a move open, and our own probes.
+func condition(snapshot *cluster.Snapshot) string {
+	var uids []string
+	for _, move := range snapshot.OpenMoves {
+		if awaitsGate(move) {
+			uids = append(uids, strconv.Quote(string(move.Status.Subject.Controller.UID)))
+		}
+	}
+	slices.Sort(uids)
+	return fmt.Sprintf("has(object.metadata.ownerReferences) && object.metadata.ownerReferences.exists(o, "+
+		"o.uid in [%s] || o.uid == %q && request.dryRun)", strings.Join(slices.Compact(uids), ", "), probeUID)
+}
