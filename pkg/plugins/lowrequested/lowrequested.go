@@ -5,6 +5,7 @@ package lowrequested
 import (
 	"context"
 	"math"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -82,15 +83,32 @@ func (p *plugin) ScoreExtensions() fwk.ScoreExtensions { return p }
 // its distance from that one: 10 for 1 point of load, 20 for 4, 50 for 25. The root, rounded up,
 // keeps the smallest differences from tying. Stretching the range to 0..100 would do that too, but
 // would let one small pod outweigh any preference.
-func (*plugin) NormalizeScore(_ context.Context, _ fwk.CycleState, _ *corev1.Pod, scores fwk.NodeScoreList) *fwk.Status {
+//
+// For a pod that asks to be spread, load gives way. A heavier PodTopologySpread would do that too, but
+// it also spreads the pods that did not ask, against their load and their preferences.
+func (*plugin) NormalizeScore(_ context.Context, _ fwk.CycleState, pod *corev1.Pod, scores fwk.NodeScoreList) *fwk.Status {
+	damping := 1.0
+	if slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, isSoft) {
+		damping = spreadDamping
+	}
 	least := int64(math.MaxInt64)
 	for i := range scores {
 		least = min(least, scores[i].Score)
 	}
 	const perSquaredScore = full / (fwk.MaxScore * fwk.MaxScore)
 	for i := range scores {
-		penalty := math.Ceil(math.Sqrt(float64(scores[i].Score-least) / float64(perSquaredScore)))
-		scores[i].Score = max(fwk.MaxScore-int64(penalty), fwk.MinScore)
+		penalty := math.Sqrt(float64(scores[i].Score-least) / float64(perSquaredScore))
+		if scores[i].Score <= full { // A departing node is not spared.
+			penalty /= damping
+		}
+		scores[i].Score = max(fwk.MaxScore-int64(math.Ceil(penalty)), fwk.MinScore)
 	}
 	return nil
+}
+
+// spreadDamping is what the penalty of a pod with a ScheduleAnyway constraint is divided by.
+const spreadDamping = 20
+
+func isSoft(c corev1.TopologySpreadConstraint) bool {
+	return c.WhenUnsatisfiable == corev1.ScheduleAnyway
 }

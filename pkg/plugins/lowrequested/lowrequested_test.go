@@ -82,3 +82,15 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestLoadGivesWayToASoftSpread(t *testing.T) {
+	pod := &corev1.Pod{Spec: corev1.PodSpec{
+		TopologySpreadConstraints: []corev1.TopologySpreadConstraint{{WhenUnsatisfiable: corev1.ScheduleAnyway}},
+	}}
+	// 64 points of load cost 80, and a twentieth of that here. A departing node is not spared.
+	scores := fwk.NodeScoreList{{Score: 0}, {Score: full * 64 / 100}, {Score: 2 * full}}
+	new(plugin).NormalizeScore(t.Context(), nil, pod, scores)
+	if want := (fwk.NodeScoreList{{Score: 100}, {Score: 96}, {Score: 0}}); !slices.Equal(scores, want) {
+		t.Errorf("got %v, want %v", scores, want)
+	}
+}
