@@ -81,6 +81,9 @@ func (it item) decodeValue(found []object, text []byte, implied metav1.TypeMeta,
 	if meta.Kind == "" {
 		meta = cmp.Or(implied, bundleType(it.file.name))
 	}
+	if it.configuresDescheduler(text, meta) {
+		return append(found, &Origin{Warnings: []string{it.importHint()}}), it.checkJSON(depth)
+	}
 	if meta.Kind == "" || strings.HasSuffix(meta.Kind, "List") {
 		return it.decodeList(found, text, meta, depth)
 	}

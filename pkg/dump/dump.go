@@ -48,6 +48,7 @@ const batchBytes = 256 << 10
 // Errors in the input start with the file and the line.
 func Read(paths []string, stdin io.Reader, visit func(runtime.Object) error) error {
 	r := &reader{visit: visit, versions: map[objectKey]uint64{}}
+	r.emit = r.add
 	var err error
 	for _, path := range paths {
 		if err = r.readPath(path, stdin); err != nil {
@@ -66,6 +67,8 @@ func Read(paths []string, stdin io.Reader, visit func(runtime.Object) error) err
 type reader struct {
 	visit    func(runtime.Object) error
 	versions map[objectKey]uint64
+	// emit takes each item as it is split off.
+	emit func(item) error
 
 	filling batch
 	running []*batch

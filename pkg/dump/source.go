@@ -158,7 +158,7 @@ func (r *reader) unpack(f *file, raw io.Reader, budget *expansion) error {
 		}
 		return nil
 	}}
-	return newSplitter(f, text, r.add).split()
+	return newSplitter(f, text, r.emit).split()
 }
 
 func (r *reader) readTar(f *file, in io.Reader, budget *expansion) error {

@@ -174,14 +174,21 @@ func (c *Cluster) Save(w io.Writer) error {
 // RequestFile returns the one request in a file.
 func RequestFile(path string, stdin io.Reader) (*v1alpha1.RebalanceRequest, error) {
 	var found []*v1alpha1.RebalanceRequest
+	var warnings []string
 	err := dump.Read([]string{path}, stdin, func(o runtime.Object) error {
-		if request, ok := o.(*v1alpha1.RebalanceRequest); ok {
-			found = append(found, request)
+		switch o := o.(type) {
+		case *v1alpha1.RebalanceRequest:
+			found = append(found, o)
+		case *dump.Origin:
+			warnings = append(warnings, o.Warnings...)
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
+	}
+	if len(found) == 0 && len(warnings) > 0 {
+		return nil, fmt.Errorf("--request: no RebalanceRequest found: %s", warnings[0])
 	}
 	if len(found) != 1 {
 		return nil, fmt.Errorf("%s: holds %d RebalanceRequests, and --request needs one", path, len(found))
