@@ -411,6 +411,16 @@ spec:
                     description: unready is true if the pod was not Ready. Its move
                       ends once the replacement has a node.
                     type: boolean
+                  usage:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: usage is the measured use that the pod takes along,
+                      if that is known.
+                    type: object
                 required:
                 - controller
                 - node
@@ -879,6 +889,22 @@ spec:
                     maximum: 10
                     minimum: 0
                     type: integer
+                  source:
+                    default: Requests
+                    description: source is Requests, or Usage to go by the CPU and
+                      memory that metrics.k8s.io reports.
+                    enum:
+                    - Requests
+                    - Usage
+                    type: string
+                  sustainedSeconds:
+                    description: |-
+                      sustainedSeconds is how long measured use must stay above the line for a node to be overloaded.
+                      It is 300 if absent, and has no effect on Requests.
+                    format: int32
+                    maximum: 3600
+                    minimum: 0
+                    type: integer
                   tolerance:
                     default: 10
                     description: tolerance is how many points above the mean the line
@@ -896,6 +922,25 @@ spec:
                   rule: '!has(self.low) || !has(self.high) || self.low.all(k, !(k
                     in self.high) || (type(self.low[k]) == int ? self.low[k] : int(self.low[k].split(''%'')[0]))
                     <= (type(self.high[k]) == int ? self.high[k] : int(self.high[k].split(''%'')[0])))'
+              makeRoom:
+                description: makeRoom is the goal of letting Pending pods start.
+                properties:
+                  maxMovesPerPod:
+                    default: 5
+                    description: maxMovesPerPod is how many pods may move for one
+                      that is Pending.
+                    format: int32
+                    maximum: 50
+                    minimum: 1
+                    type: integer
+                  pendingSeconds:
+                    default: 60
+                    description: pendingSeconds is how long a pod must have been unschedulable.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                type: object
               minPodAgeSeconds:
                 default: 300
                 description: minPodAgeSeconds is how long a pod must have run before
@@ -1463,11 +1508,11 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: 'a request has one goal: set only one of load, drain and nodeTargets,
-                or else one of repair, share and recycle'
+                or else one of repair, share, recycle and makeRoom'
               rule: '(has(self.load) ? 1 : 0) + (has(self.drain) ? 1 : 0) + (has(self.repair)
                 ? 1 : 0) + (has(self.share) ? 1 : 0) + (has(self.recycle) ? 1 : 0)
-                + (has(self.nodeTargets) && size(self.nodeTargets) > 0 ? 1 : 0) <=
-                1'
+                + (has(self.makeRoom) ? 1 : 0) + (has(self.nodeTargets) && size(self.nodeTargets)
+                > 0 ? 1 : 0) <= 1'
           status:
             description: RebalanceRequestStatus is what a request has done and why
               pods remain.

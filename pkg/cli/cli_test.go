@@ -290,3 +290,13 @@ func TestASnapshotIsPlannedForWhenItWasTaken(t *testing.T) {
 		t.Error("nothing moves with a lower minimum age")
 	}
 }
+
+func TestASnapshotKeepsTheReadings(t *testing.T) {
+	workspace(t)
+	saveOtherClusters(t)
+	succeed(t, "snapshot -f busy.json saved.json")
+	got := decode[plan](t, "plan -f saved.json --usage --high 70")
+	if len(got.Moves) != 1 || got.Moves[0].Pod != "web-4" {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/policy"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/report"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
@@ -30,7 +32,8 @@ func (a *app) explainCommand() *cobra.Command {
 		Short: "Tell why a pod moves or stays, or what becomes of a workload or a node",
 		Long: `Tell why a pod moves or stays, or what becomes of a workload or a node, in the
 plan that the same flags would give. For a pod or a workload, -n says where it is
-and does not narrow the plan.`,
+and does not narrow the plan. For a Pending pod it tells why it does not fit, and
+which moves would let it.`,
 		Example: `  # Why does this pod not move?
   kubectl rebalance explain pod/db-0 -n shop --high cpu=70,memory=70
 
@@ -47,7 +50,7 @@ and does not narrow the plan.`,
 	}
 	in := addInputFlags(cmd)
 	out := addOutputFlag(cmd, formatJSON, formatYAML)
-	in.policy.AddPlanFlags(cmd)
+	in.addPlanFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch kind, name, err := parseTarget(args); {
 		case err != nil:
@@ -99,6 +102,9 @@ func (a *app) explainPod(ctx context.Context, in *input, out *output, name strin
 	if err != nil {
 		return err
 	}
+	if pod.Spec.NodeName == "" {
+		return a.explainPending(ctx, question, out, pod, warnings)
+	}
 	e, err := think(a, func() (*report.PodExplanation, error) {
 		survey, err := planner.Look(ctx, question)
 		if err != nil {
@@ -109,6 +115,27 @@ func (a *app) explainPod(ctx context.Context, in *input, out *output, name strin
 			return nil, err
 		}
 		return report.NewPodExplanation(question, &survey, pod, &why)
+	})
+	if err != nil {
+		return err
+	}
+	return cmp.Or(out.print(a.Out, e, e.Write), a.warn(warnings...))
+}
+
+// explainPending plans with the goal makeRoom, whichever was asked for, and however briefly the pod has waited.
+func (a *app) explainPending(ctx context.Context, question planner.Input, out *output, pod *cluster.Pod, warnings []string) error {
+	if spec := &question.Request.Spec; spec.MakeRoom == nil {
+		policy.SetGoal(spec, v1alpha1.GoalMakeRoom)
+		spec.MakeRoom.PendingSeconds = new(int32(0))
+		*spec = *spec.WithDefaults()
+	}
+	e, err := think(a, func() (*report.PendingExplanation, error) {
+		why, err := planner.Objections(ctx, question, pod)
+		if err != nil {
+			return nil, err
+		}
+		made, err := planner.Make(ctx, question)
+		return report.NewPendingExplanation(question, &made, pod, &why), err
 	})
 	if err != nil {
 		return err
@@ -189,19 +216,21 @@ func (a *app) locatePod(text string, live bool) (namespace, name string, err err
 func findPod(snapshot *cluster.Snapshot, namespace, name string) (*cluster.Pod, error) {
 	var found *cluster.Pod
 	var namespaces []string
+	pods := slices.Clone(snapshot.Pending)
 	for _, node := range snapshot.Nodes {
-		for _, pod := range node.Pods {
-			if pod.Name == name && pod.Namespace == namespace {
-				return pod, nil
-			} else if pod.Name == name {
-				found, namespaces = pod, append(namespaces, pod.Namespace)
-			}
+		pods = append(pods, node.Pods...)
+	}
+	for _, pod := range pods {
+		if pod.Name == name && pod.Namespace == namespace {
+			return pod, nil
+		} else if pod.Name == name {
+			found, namespaces = pod, append(namespaces, pod.Namespace)
 		}
 	}
 	slices.Sort(namespaces)
 	switch {
 	case found == nil:
-		return nil, fmt.Errorf("no node runs a pod %q; one that is pending or finished cannot move", name)
+		return nil, fmt.Errorf("no node runs a pod %q, and none of that name is Pending", name)
 	case namespace == "" && len(namespaces) == 1:
 		return found, nil
 	}

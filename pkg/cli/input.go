@@ -13,6 +13,9 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/policy"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/source"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/meter"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/price"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/usage"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 	"github.com/kube-rebalancer/rebalancer/pkg/profile"
 )
@@ -21,6 +24,7 @@ import (
 type input struct {
 	files           []string
 	schedulerConfig string
+	prices          string
 	policy          policy.Flags
 	// base, if not nil, is what the flags start from without --request, whatever the files hold.
 	base *v1alpha1.RebalanceRequest
@@ -42,11 +46,25 @@ func addInputFlags(cmd *cobra.Command) *input {
 	return in
 }
 
+// addPlanFlags adds every flag that bears on a plan.
+func (in *input) addPlanFlags(cmd *cobra.Command) {
+	in.addPricesFlag(cmd)
+	in.policy.AddPlanFlags(cmd)
+}
+
+func (in *input) addPricesFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&in.prices, "prices", "", "A CSV `file` of instance type, capacity type and price per hour.")
+}
+
 // load returns what the planner needs, and the warnings of reading it. It reads
 // the small inputs first, so that their faults show at once. namespaces narrow
 // the scope if there are any.
 func (a *app) load(ctx context.Context, in *input, namespaces []string) (planner.Input, []string, error) {
 	profiles, err := profile.Load(in.schedulerConfig)
+	if err != nil {
+		return planner.Input{}, nil, err
+	}
+	prices, err := price.Load(in.prices)
 	if err != nil {
 		return planner.Input{}, nil, err
 	}
@@ -73,7 +91,29 @@ func (a *app) load(ctx context.Context, in *input, namespaces []string) (planner
 	run := identify(request, c)
 	// The other requests among the files count as applied, unless the cluster has one of their name.
 	others := slices.DeleteFunc(slices.Clone(c.Authored), func(r *v1alpha1.RebalanceRequest) bool { return c.Request(r.Name) != nil })
-	return planner.Input{Snapshot: c.Snapshot, Profiles: profiles, Request: request, Others: others, Run: run, Now: c.Time}, c.Warnings, nil
+	question := planner.Input{
+		Snapshot: c.Snapshot, Profiles: profiles, Request: request, Others: others, Run: run, Now: c.Time, PriceTable: prices,
+	}
+	if len(in.files) == 0 {
+		err = sample(ctx, c, question)
+	}
+	question.Usage = c.Readings()
+	return question, c.Warnings, err
+}
+
+// sample asks a live cluster for the readings that the evictor would have, if any request goes by them.
+func sample(ctx context.Context, c *source.Cluster, question planner.Input) error {
+	inForce := func(r *v1alpha1.RebalanceRequest) bool { return r.Spec.ByUsage() && r.InForce() }
+	if question.Request.Spec.ByUsage() || slices.ContainsFunc(c.Requests, inForce) {
+		c.SampleNodes(ctx)
+	}
+	if !question.Request.Spec.ByUsage() {
+		return nil
+	}
+	question.Usage = c.Readings()
+	pods, err := meter.Wanted(ctx, question)
+	c.SamplePods(ctx, append(pods, usage.WarmingUp(c.Snapshot, c.Time)...))
+	return err
 }
 
 // identify makes a request what the evictor would take it for once applied: an

@@ -30,8 +30,9 @@ func (a *app) nodesCommand() *cobra.Command {
 		Short:   "Show each node's load, the overloaded ones first",
 		Long: `Show each node's load, the overloaded ones first, and the cluster's buffer.
 
-Load is what pods request over what the node can allocate, not what they use.
-The | in a bar is the line.`,
+Load is what pods request over what the node can allocate or, with --usage, what
+they use. The other of the two stands beside it where it is known. The | in a
+bar is the line.`,
 		Example: `  # Against the default line, which lies 10 points above the mean
   kubectl rebalance nodes
 
@@ -67,6 +68,9 @@ func (a *app) nodes(ctx context.Context, o *nodesOptions) error {
 	}
 	if !question.Snapshot.Covers("Pod") {
 		warnings = append(warnings, "the input has no Pods, so every node looks empty")
+	}
+	if question.Request.Spec.ByUsage() && question.Usage.Fault != "" {
+		warnings = append(warnings, "readings are missing: "+question.Usage.Fault)
 	}
 	survey, err := think(a, func() (planner.Survey, error) { return planner.Look(ctx, question) })
 	if err != nil {

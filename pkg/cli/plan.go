@@ -31,7 +31,7 @@ the -f files, or else to relieve nodes well above the mean. Flags change it.`,
 	}
 	in := addInputFlags(cmd)
 	out := addOutputFlag(cmd, formatWide, formatJSON, formatYAML, formatHTML)
-	in.policy.AddPlanFlags(cmd)
+	in.addPlanFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.plan(cmd.Context(), in, out) }
 	return cmd
 }

@@ -25,7 +25,8 @@ in .gz is compressed. Planning from the snapshot gives the plan that the live
 cluster gave when it was taken.
 
 Environment values, commands, Secrets, ConfigMaps and other tools' annotations
-are left out. Names, labels and image names stay.`,
+are left out. Names, labels and image names stay, and so do the readings of
+metrics.k8s.io, if the cluster has any.`,
 		Example: `  # Save the cluster for a bug report, and plan from it
   kubectl rebalance snapshot cluster.json.gz
   kubectl rebalance plan -f cluster.json.gz
@@ -44,6 +45,7 @@ are left out. Names, labels and image names stay.`,
 			if err != nil {
 				return err
 			}
+			c.SampleAll(cmd.Context())
 			if err := a.warn(c.Warnings...); err != nil {
 				return err
 			}

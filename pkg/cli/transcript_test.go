@@ -8,12 +8,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/testcluster"
 	"github.com/kube-rebalancer/rebalancer/test/fixture"
 )
 
@@ -65,6 +67,30 @@ func saveOtherClusters(t *testing.T) {
 	outage.ReplicaSet("api", []string{"worker-a", "worker-a"}, fixture.Apart("api", corev1.LabelHostname))
 	outage.Budget("web", 1)
 	save(t, "outage.json", outage.Objects...)
+
+	gpus := &fixture.Cluster{Namespace: "ml"}
+	for _, name := range []string{"gpu-1", "gpu-2", "gpu-3"} {
+		gpus.Node(name, fixture.Size("32", "128Gi"), fixture.HasGPUs(4))
+	}
+	gpus.ReplicaSet("serve", []string{"gpu-1", "gpu-2", "gpu-2", "gpu-3", "gpu-3", "gpu-3"}, fixture.GPUs(1))
+	gpus.Pending("train", fixture.GPUs(4))
+	gpus.Budget("serve", 1)
+	save(t, "gpus.json", gpus.Objects...)
+
+	// worker-3 requests a quarter of its CPU, and uses nearly all.
+	busy, now := shop(), time.Now()
+	for name, use := range map[string]int64{"worker-1": 3100, "worker-2": 2900, "worker-3": 7400, "spot-1": 1500, "spot-2": 600} {
+		busy.Add(fixture.NodeSample(name, now, use))
+	}
+	busy.Add(fixture.PodSample("shop", "web-4", now, 3600), fixture.PodSample("shop", "queue-0", now, 1200))
+	save(t, "busy.json", busy.Objects...)
+
+	priced := shop()
+	for _, node := range testcluster.All[*corev1.Node](priced.Objects) {
+		node.Labels[corev1.LabelInstanceTypeStable] = "m5.2xlarge"
+	}
+	save(t, "priced.json", priced.Objects...)
+	writeFile(t, "prices.csv", "instance type,capacity type,price\nm5.2xlarge,on-demand,0.384\nm5.2xlarge,spot,0.14\n")
 
 	large := &fixture.Cluster{}
 	for i := range 200 {

@@ -98,6 +98,8 @@ var readFields = map[string]fields{
 	"CSINode":               objectFields("spec"),
 	"VolumeAttachment":      objectFields("spec"),
 	"PodMove":               objectFields("metadata.labels spec status"),
+	"NodeMetrics":           objectFields("timestamp usage"),
+	"PodMetrics":            objectFields("timestamp containers.usage"),
 	"Origin":                objectFields("kinds warnings"),
 	requestKind:             nil, // It is judged whole, by its schema.
 }

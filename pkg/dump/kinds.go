@@ -19,6 +19,7 @@ import (
 	appsdefaults "k8s.io/kubernetes/pkg/apis/apps/v1"
 	coredefaults "k8s.io/kubernetes/pkg/apis/core/v1"
 	storagedefaults "k8s.io/kubernetes/pkg/apis/storage/v1"
+	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 )
@@ -76,6 +77,8 @@ var kinds = map[string]kind{
 	"CSINode":               kindOf[storagev1.CSINode](storagev1.SchemeGroupVersion, clusterScoped, nil),
 	"VolumeAttachment":      kindOf[storagev1.VolumeAttachment](storagev1.SchemeGroupVersion, clusterScoped, nil),
 	requestKind:             kindOf[v1alpha1.RebalanceRequest](v1alpha1.GroupVersion, clusterScoped, nil),
+	"NodeMetrics":           kindOf[metrics.NodeMetrics](metrics.SchemeGroupVersion, clusterScoped, nil),
+	"PodMetrics":            kindOf[metrics.PodMetrics](metrics.SchemeGroupVersion, namespaced, nil),
 	"Origin":                kindOf[Origin](v1alpha1.GroupVersion, clusterScoped, nil),
 	"PodMove":               kindOf[v1alpha1.PodMove](v1alpha1.GroupVersion, namespaced, nil),
 }

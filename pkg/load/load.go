@@ -1,5 +1,6 @@
-// Package load is the one definition of load: what pods request over what a node can allocate,
-// counted by kube-scheduler's own code. The scorer, the planner and the CLI all use it.
+// Package load is the one definition of room and of load. Room is what pods request, counted by
+// kube-scheduler's own code, and decides where a pod fits. Load is how busy a node is, over what it can
+// allocate: by those requests, or by measured use. The scorer, the planner and the CLI all use it.
 package load
 
 import (

@@ -49,12 +49,25 @@ func audit(s *solver.Solver) (inScope int, _ []string) {
 	if selector, err := s.Request.Spec.NamespaceSelector.Compile(); err == nil && !selector.Empty() {
 		need("Namespace", "namespaceSelector matches none")
 	}
+	if len(s.Request.Unread) > 0 {
+		warnings.Insert(noReadings(s))
+	}
 	for _, name := range goal.Resources(s.Request.Spec) {
 		if !slices.ContainsFunc(snapshot.Nodes, func(n *cluster.Node) bool { return load.Allocatable(n.Info, name) > 0 }) {
 			warnings.Insert(fmt.Sprintf("no node has the resource %s, so its threshold selects none; is the name misspelt?", name))
 		}
 	}
 	return inScope, sets.List(warnings)
+}
+
+func noReadings(s *solver.Solver) string {
+	unread := s.Request.Unread
+	text := fmt.Sprintf("%d node(s), such as %s, have no fresh reading, so they neither give nor take pods",
+		len(unread), s.Board.Nodes[unread[0]].Name)
+	if fault := s.Board.Readings().Fault; fault != "" {
+		text += ": " + fault
+	}
+	return text
 }
 
 func droppedDefaults(spec *v1alpha1.RebalanceRequestSpec) sets.Set[string] {

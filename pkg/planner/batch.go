@@ -14,13 +14,14 @@ const minLookahead, lookaheadPerPlace = 200, 4
 
 // Batch is the part of a plan that can start now.
 type Batch struct {
-	// Plan may be only the start of the whole plan. Then it has just Moves and Drains.
+	// Plan may be only the start of the whole plan. Then it has just Moves, Drains, Pending and Unread.
 	Plan    Plan
 	Partial bool
 	// Moves are valid in any order, and beside those that are open: none counts on room that another
 	// frees, or on where another's pod is.
 	Moves []Move
-	// Unmet counts the nodes whose goal is unmet now, and Buffer is the free share of the nodes now.
+	// Unmet counts the nodes whose goal is unmet now, or the pods that wait for room. Buffer is the free
+	// share of the nodes now.
 	Unmet  int
 	Buffer v1alpha1.Buffer
 }
@@ -34,16 +35,16 @@ func NextBatch(ctx context.Context, in Input, caps protection.Caps) (Batch, erro
 		batch := Batch{Buffer: s.Request.Buffer(s.Board)}
 		s.Solve()
 		if batch.Partial = s.Stopped(); batch.Partial {
-			batch.Plan = Plan{Moves: movesOf(s, s.Moves()), Drains: drainsOf(s)}
+			batch.Plan = planOf(s)
 		} else {
 			batch.Plan = conclude(s)
 		}
-		if batch.Unmet = batch.Plan.Unmet; len(s.Moves()) == 0 {
+		if batch.Unmet = batch.Plan.Unmet + len(batch.Plan.Pending); len(s.Moves()) == 0 {
 			return batch
 		}
 		commands := s.Commands()
 		s.Restart(now)
-		batch.Unmet = len(unmetNodes(s))
+		batch.Unmet = len(unmetNodes(s)) + len(batch.Plan.Pending)
 		for _, move := range in.Snapshot.OpenMoves {
 			if move.Status.Request.UID == s.Request.Run.UID {
 				slots--

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/room"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/solver"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
 )
@@ -42,6 +43,7 @@ func Check(ctx context.Context, in Input, pod *cluster.Pod, target string) (*pro
 		if move.For == nil && helps.UID != "" {
 			return protection.Refuse(v1alpha1.ReasonNoBenefit, "it was to make way for pod %s, which is gone", helps.Name)
 		}
+		move.Room = s.Board.HeldFor(move.For)
 		companions, refusal := s.Check(move)
 		if refusal == nil && len(companions) > 0 {
 			return protection.Refuse(v1alpha1.ReasonSharedVolume, "pod %s shares its volume, and is not moving with it", companions[0].Name)
@@ -57,7 +59,12 @@ func find(snapshot *cluster.Snapshot, reference v1alpha1.PodReference) *cluster.
 	if pod := snapshot.Pod(reference.Namespace, reference.Name); pod != nil && pod.UID == reference.UID {
 		return pod
 	}
-	return nil
+	return room.Pending(snapshot, reference.UID)
+}
+
+// Fits reports whether a Pending pod passes every filter on the node that is held for it, as that is now.
+func Fits(ctx context.Context, in Input, pod *cluster.Pod) (bool, error) {
+	return ask(ctx, in, nil, func(s *solver.Solver) bool { return s.Fits(pod) })
 }
 
 // Helps reports whether a move's replacement serves the goal on the node where it landed, and does no harm there.

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
@@ -15,7 +16,9 @@ import (
 // atFault returns the pods that stay in a violation, by node and then by name.
 func atFault(s *solver.Solver) (pods []*cluster.Pod) {
 	for _, v := range s.Request.Violations(s.Board) {
-		pods = append(pods, v.Pods()...)
+		if v.Pending == nil {
+			pods = append(pods, v.Pods()...)
+		}
 	}
 	slices.SortFunc(pods, func(a, b *cluster.Pod) int {
 		return cmp.Or(cmp.Compare(a.Spec.NodeName, b.Spec.NodeName), board.ByName(a, b))
@@ -66,9 +69,50 @@ func drainsOf(s *solver.Solver) (drains []Drain) {
 	return drains
 }
 
+// planOf returns what the solver has decided so far.
+func planOf(s *solver.Solver) Plan {
+	plan := Plan{Moves: movesOf(s, s.Moves()), Drains: drainsOf(s)}
+	for _, a := range s.Admissions {
+		placement := Placement{Pod: a.Pod, Refusal: a.Refusal, Temporary: a.Temporary}
+		if a.Refusal == nil {
+			placement.Node = s.Board.Nodes[a.Node].Name
+		}
+		plan.Pending = append(plan.Pending, placement)
+	}
+	for _, node := range s.Request.Unread {
+		plan.Unread = append(plan.Unread, s.Board.Nodes[node].Name)
+	}
+	return plan
+}
+
+// concludePending lists the Pending pods that get no room as blocked, and waits for those that do.
+func concludePending(s *solver.Solver, plan *Plan) {
+	for _, p := range plan.Pending {
+		switch pod := p.Pod; {
+		case p.Refusal != nil:
+			if plan.Blocked = append(plan.Blocked, blockedPod(pod, p.Refusal)); p.Temporary {
+				plan.Awaiting = solver.Describe(pod, p.Refusal)
+			}
+		case s.Board.HeldFor(pod) != board.Nowhere:
+			plan.Awaiting = fmt.Sprintf("pod %s/%s has yet to take the room on %s", pod.Namespace, pod.Name, p.Node)
+		}
+	}
+}
+
+func blockedPod(pod *cluster.Pod, r *protection.Refusal) v1alpha1.BlockedPod {
+	return v1alpha1.BlockedPod{
+		Namespace: pod.Namespace, Pod: pod.Name, Node: pod.Spec.NodeName, Reason: r.Reason, Message: r.Message,
+	}
+}
+
 // conclude reads the plan off a solved board.
 func conclude(s *solver.Solver) Plan {
-	plan := Plan{Moves: movesOf(s, s.Moves()), Drains: drainsOf(s), Unmet: len(unmetNodes(s))}
+	plan := planOf(s)
+	plan.Unmet = len(unmetNodes(s))
+	concludePending(s, &plan)
+	if len(plan.Unread) > 0 && !slices.Contains(s.Request.Member, true) {
+		plan.Awaiting = noReadings(s)
+	}
 	for _, pod := range atFault(s) {
 		refusal := s.Protected(pod)
 		if refusal == nil {
@@ -77,9 +121,7 @@ func conclude(s *solver.Solver) Plan {
 			plan.Awaiting = solver.Describe(pod, refusal)
 		}
 		if refusal != nil {
-			plan.Blocked = append(plan.Blocked, v1alpha1.BlockedPod{
-				Namespace: pod.Namespace, Pod: pod.Name, Node: pod.Spec.NodeName, Reason: refusal.Reason, Message: refusal.Message,
-			})
+			plan.Blocked = append(plan.Blocked, blockedPod(pod, refusal))
 		}
 	}
 	if i := slices.IndexFunc(plan.Drains, func(d Drain) bool { return d.Temporary }); i >= 0 {

@@ -10,9 +10,12 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/replacement"
+	"github.com/kube-rebalancer/rebalancer/pkg/load"
 	"github.com/kube-rebalancer/rebalancer/pkg/profile"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
 )
@@ -35,6 +38,10 @@ type Input struct {
 	Order v1alpha1.Order
 	// StartFirstRefused, if not empty, says why the cluster lets no replacement start first.
 	StartFirstRefused string
+	// Usage is what the requests with load.source: Usage go by. Without it, no node has a reading.
+	Usage *load.Readings
+	// PriceTable, if set, gives the price per hour of a node that has no annotation for it.
+	PriceTable func(*corev1.Node) (float64, bool)
 }
 
 // OrderOf returns the order in which a pod would move.
@@ -73,6 +80,20 @@ type Plan struct {
 	Awaiting string
 	// Drains has the verdict on each node that a drain selects, in the order they would be drained.
 	Drains []Drain
+	// Pending has the verdict on each pod that waits for room, if the goal is makeRoom.
+	Pending []Placement
+	// Unread names the nodes that have no fresh reading, if the goal goes by measured use.
+	Unread []string
+}
+
+// Placement is the verdict on one Pending pod.
+type Placement struct {
+	Pod *cluster.Pod
+	// Node is where it gets room, and Refusal why it gets none.
+	Node    string
+	Refusal *protection.Refusal
+	// Temporary is true if time alone may lift the refusal.
+	Temporary bool
 }
 
 // Move is one pod and its destination.

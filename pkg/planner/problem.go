@@ -1,11 +1,15 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/price"
+	"github.com/kube-rebalancer/rebalancer/pkg/load"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/solver"
@@ -40,7 +44,15 @@ func (in Input) problem(ctx context.Context, ignore func(*v1alpha1.PodMove) bool
 	rivals := in.rivals()
 	setup := board.Setup{
 		Snapshot: in.Snapshot, Profiles: in.Profiles, Now: in.Now, Resources: goal.Resources(spec),
-		Open: slices.DeleteFunc(slices.Clone(in.Snapshot.OpenMoves), ignore),
+		Open:  slices.DeleteFunc(slices.Clone(in.Snapshot.OpenMoves), ignore),
+		ByUse: spec.ByUsage(), Pending: spec.MakeRoom != nil,
+	}
+	if spec.ByUsage() || slices.ContainsFunc(rivals, func(r *v1alpha1.RebalanceRequest) bool { return r.Spec.ByUsage() }) {
+		setup.Usage = cmp.Or(in.Usage, &load.Readings{})
+	}
+	for i := 0; spec.Drain != nil && i < len(in.Snapshot.Nodes); i++ {
+		hourly, _ := price.Of(in.Snapshot.Nodes[i].Node, in.PriceTable)
+		setup.Prices = append(setup.Prices, hourly)
 	}
 	for _, rival := range rivals {
 		setup.Resources = append(setup.Resources, goal.Resources(&rival.Spec)...)
@@ -55,11 +67,16 @@ func (in Input) problem(ctx context.Context, ignore func(*v1alpha1.PodMove) bool
 			p.Rivals = append(p.Rivals, r)
 		}
 	}
-	p.Steered = func(pod *cluster.Pod) bool { return in.SteeredBy(pod) != v1alpha1.SteeredByNothing }
+	p.Steered = func(pod *cluster.Pod) bool {
+		return pod.Spec.NodeName == "" || in.SteeredBy(pod) != v1alpha1.SteeredByNothing
+	}
 	p.StartsFirst = func(pod *cluster.Pod) bool { return in.OrderOf(pod) == v1alpha1.OrderStartFirst }
 	p.StartFirstRefused = in.StartFirstRefused
 	for _, move := range in.Snapshot.Moves {
-		if move.MadeBy(p.Request.Run) && (move.Open() || move.Status.EvictedAt != nil) && !ignore(move) {
+		// A Pending pod starts a run early, so the limits of makeRoom hold for each interval.
+		lately := spec.MakeRoom != nil && move.Status.Request.UID == p.Request.Run.UID &&
+			in.Now.Sub(move.EndTime()) < time.Duration(spec.IntervalSeconds)*time.Second
+		if (move.MadeBy(p.Request.Run) || lately) && (move.Open() || move.Status.EvictedAt != nil) && !ignore(move) {
 			p.Made = append(p.Made, move)
 		}
 	}

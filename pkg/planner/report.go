@@ -41,7 +41,7 @@ type Survey struct {
 
 // Breach is one violation of a goal by a workload or a pod.
 type Breach struct {
-	// Rule is a rule of repair, or Share, Age or Restarts.
+	// Rule is a rule of repair, or Share, Age, Restarts or Pending.
 	Rule string
 	// Pods are those whose moves could mend it.
 	Pods []*cluster.Pod
@@ -50,9 +50,11 @@ type Breach struct {
 // NodeState is one node in a Survey.
 type NodeState struct {
 	Name string
-	// Load has the share of each resource that is requested, where 1 is full. Pods on their way off
-	// the node are left out, and pods on their way to it are counted.
+	// Load has the share of each resource that is requested or, if the goal goes by that, used, where 1
+	// is full. Pods on their way off the node are left out, and pods on their way to it are counted.
 	Load []float64
+	// Unread is true if the goal goes by measured use and the node has no fresh reading. Load is then by requests.
+	Unread bool
 	// Line has the line for each resource, or +Inf for one without. It is nil unless the goal is load.
 	Line []float64
 	Pods int
@@ -107,11 +109,13 @@ func survey(s *solver.Solver) Survey {
 		settled := b.Settled(node)
 		state := NodeState{Name: b.Nodes[node].Name, Pods: int(settled[board.Pods]), Unmet: unmet[node], Usable: b.Usable(node)}
 		for r := range out.Resources {
-			state.Load = append(state.Load, load.Share(settled[r], b.Allocatable(node)[r]))
+			column := s.Request.Gauge(b, r)
+			state.Load = append(state.Load, load.Share(max(settled[column], 0), b.Allocatable(node)[column]))
+			if lines != nil {
+				state.Line = append(state.Line, lines.At(b, node)[column])
+			}
 		}
-		if lines != nil {
-			state.Line = lines.At(b, node)[:b.Named]
-		}
+		state.Unread = s.Request.IsUnread(node)
 		for _, pod := range b.Residents(node) {
 			state.InUse = state.InUse || !pod.PartOfNode()
 			if s.Request.Guard.InScope(pod) {
@@ -144,6 +148,16 @@ type Objection struct {
 	Nodes int    `json:"nodes"`
 }
 
+// Objections returns how many nodes pass the scheduler's filters for a Pending pod now, and why the rest do not.
+func Objections(ctx context.Context, in Input, pod *cluster.Pod) (Explanation, error) {
+	return ask(ctx, in, nil, func(s *solver.Solver) (e Explanation) {
+		if s.Board.Release(pod); in.Profiles.For(pod.Spec.SchedulerName) != nil {
+			e.Feasible, e.Objections = objections(s.Board, pod)
+		}
+		return e
+	})
+}
+
 // Explain plans, and tells what becomes of a pod that is on a node.
 func Explain(ctx context.Context, in Input, pod *cluster.Pod) (Explanation, error) {
 	return ask(ctx, in, nil, func(s *solver.Solver) Explanation {
@@ -158,7 +172,7 @@ func Explain(ctx context.Context, in Input, pod *cluster.Pod) (Explanation, erro
 		switch s.Solve(); {
 		case b.Away(pod):
 			e.To = b.Nodes[b.At(pod)].Name
-		case s.Protected(pod) != nil:
+		case s.Protected(pod) != nil && !unsampled(s, pod):
 			e.Refusal = s.Protected(pod)
 		case slices.Contains(atFault(s), pod):
 			e.Refusal = s.Stays(pod)
@@ -167,6 +181,12 @@ func Explain(ctx context.Context, in Input, pod *cluster.Pod) (Explanation, erro
 		}
 		return e
 	})
+}
+
+// unsampled reports whether a pod lacks a reading only because its node is well, so that none was needed.
+func unsampled(s *solver.Solver, pod *cluster.Pod) bool {
+	return s.Protected(pod).Reason == v1alpha1.ReasonNoReading && s.Request.Member[s.Board.At(pod)] &&
+		!slices.Contains(atFault(s), pod)
 }
 
 func objections(b *board.Board, pod *cluster.Pod) (feasible int, all []Objection) {
@@ -185,6 +205,9 @@ func objections(b *board.Board, pod *cluster.Pod) (feasible int, all []Objection
 }
 
 func subjectOf(g v1alpha1.Goal) string {
+	if g == v1alpha1.GoalMakeRoom {
+		return "the plan"
+	}
 	if g == v1alpha1.GoalRepair || g == v1alpha1.GoalShare || g == v1alpha1.GoalRecycle {
 		return "its workload"
 	}

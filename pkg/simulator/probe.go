@@ -44,9 +44,11 @@ func (s *Simulator) probe(pod *cluster.Pod, gone bool) *Probe {
 	if p.status = fwk.AsStatus(s.Err()); p.status != nil {
 		return p
 	}
-	if p.vacated = s.nodes[p.source]; gone {
-		p.vacated = p.vacated.SnapshotConcrete()
-		remove(p.vacated, pod)
+	if p.source != nowhere {
+		if p.vacated = s.nodes[p.source]; gone {
+			p.vacated = p.vacated.SnapshotConcrete()
+			remove(p.vacated, pod)
+		}
 	}
 	if p.scheduler.spreadsByDefault {
 		p.defaultSelector()
@@ -103,6 +105,17 @@ func (p *Probe) Objection(node int) string {
 		return reasons[0]
 	}
 	return "node(s) were rejected by " + status.Plugin()
+}
+
+// Hopeless reports whether the pod could not run on a node even if other pods left.
+func (p *Probe) Hopeless(node int) bool {
+	empty := framework.NewNodeInfo()
+	empty.SetNode(p.node(node).Node())
+	if !p.status.IsSuccess() || !p.allowed.AllNodes() && !p.allowed.NodeNames.Has(empty.Node().Name) {
+		return true
+	}
+	p.show(p.shown)
+	return p.scheduler.RunFilterPlugins(p.sim.ctx, p.state, p.pod, empty).Code() == fwk.UnschedulableAndUnresolvable
 }
 
 // Favourites returns those of the nodes, all free of objections, that the profile scores highest.

@@ -22,7 +22,9 @@ import (
 
 func (s *Simulator) relevantToFilters(pod *cluster.Pod, source int) []int {
 	nodes := s.hosts(hardSelectors(pod), s.pods.Repelling(pod.Labels))
-	nodes = distinct(append(nodes, source))
+	if source != nowhere {
+		nodes = distinct(append(nodes, source))
+	}
 	var keys []string
 	minDomains, retainted := 0, -1 // Taints do not matter, unless a constraint honours them.
 	for _, c := range pod.Spec.TopologySpreadConstraints {

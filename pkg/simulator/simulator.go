@@ -17,6 +17,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/replacement"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/room"
 	"github.com/kube-rebalancer/rebalancer/pkg/profile"
 )
 
@@ -46,14 +47,16 @@ func New(ctx context.Context, snapshot *cluster.Snapshot, profiles profile.Profi
 }
 
 // Nominees returns the pods that a scheduler has promised room on a node. It leaves out those that
-// stand for an open move, whose room counts as the move's.
+// stand for an open move, whose room counts as the move's, and those that we hold room for.
 func Nominees(snapshot *cluster.Snapshot) (nominees []*cluster.Pod) {
+	holds := room.Held(snapshot)
 	for _, pod := range snapshot.Pending {
 		_, placeholder := pod.Labels[v1alpha1.PlaceholderLabel]
 		if placeholder || pod.DeletionTimestamp != nil || snapshot.Node(pod.Status.NominatedNodeName) == nil {
 			continue
 		}
-		if !slices.ContainsFunc(snapshot.OpenMoves, func(m *v1alpha1.PodMove) bool { return snapshot.ReplacementOf(m) == pod }) {
+		if !slices.ContainsFunc(snapshot.OpenMoves, func(m *v1alpha1.PodMove) bool { return snapshot.ReplacementOf(m) == pod }) &&
+			!slices.ContainsFunc(holds, func(h room.Hold) bool { return h.Pod == pod }) {
 			nominees = append(nominees, pod)
 		}
 	}
@@ -74,10 +77,16 @@ func (s *Simulator) Index(name string) (int, bool) {
 	return i, ok
 }
 
-// Where returns the node that a pod of the snapshot is on now.
+// nowhere is the place of a Pending pod.
+const nowhere = -1
+
+// Where returns the node that a pod of the snapshot is on now, or -1 if it has none.
 func (s *Simulator) Where(pod *cluster.Pod) int {
 	if node, ok := s.moved[pod.Pod]; ok {
 		return node
+	}
+	if pod.Spec.NodeName == "" {
+		return nowhere
 	}
 	return s.indexOf[pod.Spec.NodeName]
 }
@@ -90,26 +99,38 @@ func (s *Simulator) edit(node int) *framework.NodeInfo {
 }
 
 // Move puts a pod's replacement on another node, or the pod back on its own, without asking whether it fits.
+// A Pending pod goes itself, and back to -1.
 func (s *Simulator) Move(pod *cluster.Pod, to int) {
-	remove(s.edit(s.Where(pod)), pod)
-	if s.snapshot.Nodes[to].Name == pod.Spec.NodeName {
+	if from := s.Where(pod); from != nowhere {
+		remove(s.edit(from), pod)
+	}
+	switch {
+	case to == nowhere:
+	case s.snapshot.Nodes[to].Name == pod.Spec.NodeName:
 		s.edit(to).AddPodInfo(pod.Info)
-	} else {
+	default:
 		next := replacement.Of(s.snapshot, pod)
 		s.edit(to).AddPodInfo(next.Info)
-		if next.Spec.Affinity != pod.Spec.Affinity && !slices.Contains(s.expected, to) {
+		if (next.Spec.Affinity != pod.Spec.Affinity || pod.Spec.NodeName == "") && !slices.Contains(s.expected, to) {
 			s.expected = append(s.expected, to)
 		}
 	}
 	s.moved[pod.Pod] = to
 }
 
-func remove(node *framework.NodeInfo, pod *cluster.Pod) {
+// Remove takes a pod that is not going to be moved off its node, and returns a function that puts it back.
+func (s *Simulator) Remove(pod *cluster.Pod) (restore func()) {
+	node := s.Where(pod)
+	held := remove(s.edit(node), pod)
+	return func() { s.edit(node).AddPodInfo(held) }
+}
+
+func remove(node *framework.NodeInfo, pod *cluster.Pod) fwk.PodInfo {
 	// The node may hold the pod's replacement, which can have other rules.
 	held := node.Pods[slices.IndexFunc(node.Pods, func(info fwk.PodInfo) bool { return info.GetPod().UID == pod.UID })]
 	_ = node.RemovePod(klog.Background(), held.GetPod()) // It fails only if the pod is not there, and Where says it is.
 	if len(schedutil.GetHostPorts(pod.Pod)) == 0 {
-		return
+		return held
 	}
 	// RemovePod frees the pod's ports even if another pod on the node, such as an expected one, has them too.
 	for _, other := range node.Pods {
@@ -117,6 +138,7 @@ func remove(node *framework.NodeInfo, pod *cluster.Pod) {
 			node.UsedPorts.Add(port.HostIP, string(port.Protocol), port.HostPort)
 		}
 	}
+	return held
 }
 
 // Terminate has a pod keep its room, but no longer count towards a topology spread. It cannot be moved afterwards.

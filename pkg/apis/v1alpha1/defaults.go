@@ -1,5 +1,11 @@
 package v1alpha1
 
+import (
+	"time"
+
+	"k8s.io/utils/ptr"
+)
+
 // WithDefaults returns a copy of the spec as the API server would store it. A test keeps these
 // values equal to the schema's.
 func (s *RebalanceRequestSpec) WithDefaults() *RebalanceRequestSpec {
@@ -24,6 +30,13 @@ func (s *RebalanceRequestSpec) WithDefaults() *RebalanceRequestSpec {
 	if l := s.Load; l != nil {
 		fill(&l.Tolerance, 10)
 		fill(&l.Floor, 50)
+		if l.Source == "" {
+			l.Source = SourceRequests
+		}
+	}
+	if m := s.MakeRoom; m != nil {
+		fill(&m.PendingSeconds, 60)
+		fill(&m.MaxMovesPerPod, 5)
 	}
 	if r := s.Repair; r != nil && r.Rules == nil {
 		r.Rules = []RepairRule{RuleTopologySpread, RuleNodeAffinity, RuleNodeTaints, RulePodAffinity}
@@ -39,6 +52,11 @@ func (s *RebalanceRequestSpec) WithDefaults() *RebalanceRequestSpec {
 		fill(&d.RetryAfterSeconds, 1800)
 	}
 	return s
+}
+
+// Sustained returns how long measured use must stay above the line.
+func (l *LoadGoal) Sustained() time.Duration {
+	return time.Duration(ptr.Deref(l.SustainedSeconds, 300)) * time.Second
 }
 
 func fill[T any](field **T, value T) {

@@ -14,6 +14,16 @@ type NodeTarget struct {
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.low) || !has(self.high) || self.low.all(k, !(k in self.high) || (type(self.low[k]) == int ? self.low[k] : int(self.low[k].split('%')[0])) <= (type(self.high[k]) == int ? self.high[k] : int(self.high[k].split('%')[0])))",message="low must not be above high",fieldPath=".low"
 type LoadGoal struct {
+	// source is Requests, or Usage to go by the CPU and memory that metrics.k8s.io reports.
+	// +kubebuilder:default=Requests
+	// +optional
+	Source LoadSource `json:"source,omitempty"`
+	// sustainedSeconds is how long measured use must stay above the line for a node to be overloaded.
+	// It is 300 if absent, and has no effect on Requests.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=3600
+	// +optional
+	SustainedSeconds *int32 `json:"sustainedSeconds,omitempty"`
 	// high is the line: a node above it on any listed resource is overloaded. Without it, the line
 	// for CPU, memory and pods is the mean plus tolerance, and at least floor.
 	// +optional
@@ -35,6 +45,20 @@ type LoadGoal struct {
 	// +optional
 	MaxHelperMoves int32 `json:"maxHelperMoves,omitempty"`
 }
+
+// LoadSource says what load is measured by.
+//
+// +kubebuilder:validation:Enum=Requests;Usage
+type LoadSource string
+
+// The sources of load.
+const (
+	SourceRequests LoadSource = "Requests"
+	SourceUsage    LoadSource = "Usage"
+)
+
+// PriceAnnotation on a node is its price per hour.
+const PriceAnnotation = "kore.boring.io/hourly-price"
 
 // DrainGoal empties nodes, each whole or not at all.
 //
@@ -138,6 +162,7 @@ const (
 	GoalRepair    Goal = "Repair"
 	GoalShare     Goal = "Share"
 	GoalRecycle   Goal = "Recycle"
+	GoalMakeRoom  Goal = "MakeRoom"
 )
 
 // Goal returns the goal that the spec chooses.
@@ -153,6 +178,8 @@ func (s *RebalanceRequestSpec) Goal() Goal {
 		return GoalShare
 	case s.Recycle != nil:
 		return GoalRecycle
+	case s.MakeRoom != nil:
+		return GoalMakeRoom
 	}
 	return GoalPodCounts
 }
@@ -161,6 +188,9 @@ func (s *RebalanceRequestSpec) Goal() Goal {
 func (s *RebalanceRequestSpec) Evacuates() bool {
 	return s.Drain != nil && s.Drain.Evacuate != nil
 }
+
+// ByUsage reports whether the spec goes by measured use.
+func (s *RebalanceRequestSpec) ByUsage() bool { return s.Load != nil && s.Load.Source == SourceUsage }
 
 // HelperMoves returns the goal's field maxHelperMoves, or nil if it has none.
 func (s *RebalanceRequestSpec) HelperMoves() *int32 {

@@ -132,6 +132,9 @@ type Subject struct {
 	// requests is the room to hold.
 	// +optional
 	Requests corev1.ResourceList `json:"requests,omitempty"`
+	// usage is the measured use that the pod takes along, if that is known.
+	// +optional
+	Usage corev1.ResourceList `json:"usage,omitempty"`
 }
 
 // SteeredBy is what brings a replacement to its target.

@@ -28,6 +28,7 @@ const (
 	ReasonWorkloadUnsettled     Reason = "WorkloadUnsettled"
 	ReasonBackoff               Reason = "Backoff"
 	ReasonCooldown              Reason = "Cooldown"
+	ReasonNoReading             Reason = "NoReading"
 	ReasonNoBenefit             Reason = "NoBenefit"
 	ReasonMoveLimit             Reason = "MoveLimit"
 	ReasonNodeWaiting           Reason = "NodeWaiting"
@@ -68,7 +69,8 @@ const (
 // anyone, which makes it worth a run's wait.
 func (r Reason) LiftedByTime() bool {
 	switch r {
-	case ReasonDisruptionBudget, ReasonWorkloadUnsettled, ReasonBackoff, ReasonCooldown, ReasonNodeWaiting:
+	case ReasonDisruptionBudget, ReasonWorkloadUnsettled, ReasonBackoff, ReasonCooldown, ReasonNoReading,
+		ReasonNodeWaiting:
 		return true
 	}
 	return false

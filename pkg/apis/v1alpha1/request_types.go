@@ -39,7 +39,7 @@ type RebalanceRequestList struct {
 
 // RebalanceRequestSpec is the goal, the pods and nodes it applies to, and the pace.
 //
-// +kubebuilder:validation:XValidation:rule="(has(self.load) ? 1 : 0) + (has(self.drain) ? 1 : 0) + (has(self.repair) ? 1 : 0) + (has(self.share) ? 1 : 0) + (has(self.recycle) ? 1 : 0) + (has(self.nodeTargets) && size(self.nodeTargets) > 0 ? 1 : 0) <= 1",message="a request has one goal: set only one of load, drain and nodeTargets, or else one of repair, share and recycle"
+// +kubebuilder:validation:XValidation:rule="(has(self.load) ? 1 : 0) + (has(self.drain) ? 1 : 0) + (has(self.repair) ? 1 : 0) + (has(self.share) ? 1 : 0) + (has(self.recycle) ? 1 : 0) + (has(self.makeRoom) ? 1 : 0) + (has(self.nodeTargets) && size(self.nodeTargets) > 0 ? 1 : 0) <= 1",message="a request has one goal: set only one of load, drain and nodeTargets, or else one of repair, share, recycle and makeRoom"
 type RebalanceRequestSpec struct {
 	// intervalSeconds is the time from the end of one run to the next. 0 or absent runs once.
 	// +kubebuilder:validation:Minimum=0
@@ -101,6 +101,9 @@ type RebalanceRequestSpec struct {
 	// recycle is the goal of replacing pods that are old or keep restarting.
 	// +optional
 	Recycle *RecycleGoal `json:"recycle,omitempty"`
+	// makeRoom is the goal of letting Pending pods start.
+	// +optional
+	MakeRoom *MakeRoomGoal `json:"makeRoom,omitempty"`
 
 	// podScope is OptedIn for only the pods that asked to be rebalanced, or All.
 	// +kubebuilder:default=OptedIn

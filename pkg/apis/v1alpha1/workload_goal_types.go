@@ -106,3 +106,19 @@ type RecycleGoal struct {
 	// +optional
 	IncludeInitContainers bool `json:"includeInitContainers,omitempty"`
 }
+
+// MakeRoomGoal moves pods aside so that Pending ones can start.
+type MakeRoomGoal struct {
+	// pendingSeconds is how long a pod must have been unschedulable.
+	// +kubebuilder:default=60
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
+	// +optional
+	PendingSeconds *int32 `json:"pendingSeconds,omitempty"`
+	// maxMovesPerPod is how many pods may move for one that is Pending.
+	// +kubebuilder:default=5
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=50
+	// +optional
+	MaxMovesPerPod *int32 `json:"maxMovesPerPod,omitempty"`
+}

@@ -307,6 +307,16 @@ spec:
                     description: unready is true if the pod was not Ready. Its move
                       ends once the replacement has a node.
                     type: boolean
+                  usage:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: usage is the measured use that the pod takes along,
+                      if that is known.
+                    type: object
                 required:
                 - controller
                 - node

@@ -51,6 +51,9 @@ var loadOptions = []option{
 	{name: "floor", value: "percent", goal: v1alpha1.GoalLoad,
 		usage: "The lowest that the default line can be (default 50).",
 		apply: func(e *edit, v string) error { return setPercent(&e.Load.Floor, v) }},
+	{name: "usage", goal: v1alpha1.GoalLoad,
+		usage: "Go by the CPU and memory that metrics.k8s.io reports, not by requests.",
+		apply: func(e *edit, _ string) error { e.Load.Source = v1alpha1.SourceUsage; return nil }},
 	{name: "node-selector", value: nodesValue,
 		usage: "Consider only these nodes: a label selector, or names.",
 		apply: func(e *edit, v string) error { return e.setNodes(&e.NodeSelector, v) }},
@@ -60,6 +63,10 @@ var moveOptions = []option{
 	{name: "low", value: "percents", goal: v1alpha1.GoalLoad,
 		usage: "Send pods only to nodes under this line, such as cpu=40.",
 		apply: func(e *edit, v string) error { return setThresholds(&e.Load.Low, v) }},
+
+	{name: "sustained", value: "duration", goal: v1alpha1.GoalLoad,
+		usage: "How long measured use must stay above the line before a run acts on it (default 5m).",
+		apply: func(e *edit, v string) error { return setSeconds(&e.Load.SustainedSeconds, v) }},
 
 	{name: "even", goal: v1alpha1.GoalPodCounts,
 		usage: "Even out the number of pods per node.",
@@ -149,7 +156,7 @@ func (f *Flags) AddLineFlags(cmd *cobra.Command) {
 // AddPlanFlags adds every flag that bears on a plan.
 func (f *Flags) AddPlanFlags(cmd *cobra.Command) {
 	f.AddLineFlags(cmd)
-	f.add(cmd, slices.Concat(moveOptions, repairOptions, shareOptions, recycleOptions, namespaceOptions))
+	f.add(cmd, slices.Concat(moveOptions, repairOptions, shareOptions, recycleOptions, roomOptions, namespaceOptions))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions(consentReasons, cobra.ShellCompDirectiveNoFileComp)))
 }
 
@@ -199,6 +206,7 @@ func (r recorder) Set(text string) error {
 	scratch := &edit{spec: &spec{
 		Load: &v1alpha1.LoadGoal{}, Drain: &v1alpha1.DrainGoal{},
 		Repair: &v1alpha1.RepairGoal{}, Share: &v1alpha1.ShareGoal{}, Recycle: &v1alpha1.RecycleGoal{},
+		MakeRoom: &v1alpha1.MakeRoomGoal{},
 	}}
 	if err := r.apply(scratch, text); err != nil && (r.value != nodesValue || isSelector(text)) {
 		return err
@@ -286,7 +294,9 @@ func setSteering(e *edit, text string) error {
 
 func setHelperMoves(e *edit, text string) error {
 	field := e.HelperMoves()
-	if field == nil {
+	if e.Goal() == v1alpha1.GoalMakeRoom {
+		return errors.New("with --make-room, use --max-moves-per-pod")
+	} else if field == nil {
 		return fmt.Errorf("the goal %s makes no helper moves", e.Goal())
 	}
 	return setNumber(field, text)

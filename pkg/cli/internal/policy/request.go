@@ -112,7 +112,7 @@ func (f *Flags) setGoal(s *spec) error {
 
 // SetGoal replaces a spec's goal by another, with no settings.
 func SetGoal(s *spec, goal v1alpha1.Goal) {
-	s.Load, s.Drain, s.NodeTargets, s.Repair, s.Share, s.Recycle = nil, nil, nil, nil, nil, nil
+	s.Load, s.Drain, s.NodeTargets, s.Repair, s.Share, s.Recycle, s.MakeRoom = nil, nil, nil, nil, nil, nil, nil
 	switch goal {
 	case v1alpha1.GoalLoad:
 		s.Load = &v1alpha1.LoadGoal{}
@@ -124,5 +124,7 @@ func SetGoal(s *spec, goal v1alpha1.Goal) {
 		s.Share = &v1alpha1.ShareGoal{}
 	case v1alpha1.GoalRecycle:
 		s.Recycle = &v1alpha1.RecycleGoal{}
+	case v1alpha1.GoalMakeRoom:
+		s.MakeRoom = &v1alpha1.MakeRoomGoal{}
 	}
 }

@@ -58,6 +58,18 @@ var recycleOptions = []option{
 		apply: func(e *edit, _ string) error { e.Recycle.IncludeInitContainers = true; return nil }},
 }
 
+var roomOptions = []option{
+	{name: "make-room", goal: v1alpha1.GoalMakeRoom,
+		usage: "Move pods aside so that Pending ones can start.",
+		apply: func(*edit, string) error { return nil }},
+	{name: "pending-for", value: "duration", goal: v1alpha1.GoalMakeRoom,
+		usage: "How long a pod must have been unschedulable before room is made for it (default 1m).",
+		apply: func(e *edit, v string) error { return setSeconds(&e.MakeRoom.PendingSeconds, v) }},
+	{name: "max-moves-per-pod", value: "count", goal: v1alpha1.GoalMakeRoom,
+		usage: "How many pods may move for one that is Pending (default 5).",
+		apply: func(e *edit, v string) error { return setCount(&e.MakeRoom.MaxMovesPerPod, v) }},
+}
+
 var namespaceOptions = []option{
 	{name: "exclude-namespaces", value: "names",
 		usage: "Leave the pods of these namespaces alone.",

@@ -13,6 +13,9 @@ import (
 
 const howToOptIn = "To move pods without editing their workloads, use --all-pods (podScope: All). To opt in only some, label them " + v1alpha1.OptInLabel + "=true."
 
+const howToGetReadings = "Readings come from metrics.k8s.io and last three minutes; " +
+	"kubectl rebalance snapshot saves them with their time."
+
 // notice is what must be said before all else, because no goal can move a pod.
 func (p *Plan) notice() string {
 	spec := p.Policy.Spec
@@ -36,7 +39,7 @@ func (p *Plan) advise() (advice []string) {
 		}
 		return []string{howToOptIn}
 	}
-	if p.Summary.UnmetBefore == 0 && len(p.Nodes) == 0 {
+	if p.Summary.UnmetBefore+p.Summary.MisplacedBefore == 0 && len(p.Nodes) == 0 {
 		return []string{p.whyNothingToDo()}
 	}
 	for _, blocked := range planner.Summarize(p.Blocked) {
@@ -62,6 +65,10 @@ func (p *Plan) advise() (advice []string) {
 
 func (p *Plan) whyNothingToDo() string {
 	switch spec := p.Policy.Spec; {
+	case spec.ByUsage() && slices.ContainsFunc(p.before, func(s NodeState) bool { return s.Load[0].Unknown }):
+		return "No node with a fresh reading is above the line. " + howToGetReadings
+	case spec.MakeRoom != nil:
+		return "No pod has been unschedulable for that long."
 	case spec.Load != nil:
 		fullest := slices.MinFunc(p.before, worstFirst).fullest()
 		return fmt.Sprintf("No node is above the line, and the fullest is at %s %s. Draw a lower line with --high, or even out pod counts with --even.", fullest.Resource, fullest)
@@ -142,7 +149,12 @@ func remedyFor(reason v1alpha1.Reason, spec *v1alpha1.RebalanceRequestSpec) stri
 		return "wait, or lower --cooldown."
 	case v1alpha1.ReasonBackoff:
 		return "wait; kubectl get podmoves -A -o wide tells why the last move failed."
+	case v1alpha1.ReasonNoReading:
+		return "wait for metrics.k8s.io to report these pods; a dump needs their PodMetrics."
 	case v1alpha1.ReasonMoveLimit:
+		if spec.MakeRoom != nil {
+			return "raise --max-moves-per-pod, --max-moves, or the request's limits."
+		}
 		return "raise --max-moves, or the request's limits."
 	case v1alpha1.ReasonNodeWaiting:
 		return "wait, or for a node that is only young, lower --min-node-age."

@@ -74,17 +74,22 @@ func NewPodExplanation(in planner.Input, survey *planner.Survey, pod *cluster.Po
 	e := &PodExplanation{
 		PodFate: fateOf(pod), Scheduler: pod.Spec.SchedulerName, Steered: why.Steered, Feasible: why.Feasible, Objections: orEmpty(why.Objections),
 		Order: why.Order, OrderCause: why.OrderCause,
-		Advice: []string{}, Policy: policyOf(in.Request, statesOf(survey, nodes)),
+		Advice: []string{}, Policy: policyOf(in, statesOf(survey, nodes)),
 		node: stateOf(survey, slices.Index(in.Snapshot.Nodes, in.Snapshot.Node(pod.Spec.NodeName))),
 	}
 	e.To, e.Refusal, e.Leaving = why.To, why.Refusal, why.To == "" && why.Refusal == nil
 	if why.Refusal != nil {
-		scratch := scratchRemedy([]v1alpha1.BlockedPod{{Reason: why.Refusal.Reason, Message: why.Refusal.Message}})
-		if remedy := cmp.Or(scratch, remedyFor(why.Refusal.Reason, &in.Request.Spec)); remedy != "" {
-			e.Advice = append(e.Advice, strings.ToUpper(remedy[:1])+remedy[1:])
-		}
+		e.Advice = podAdvice(why.Refusal, &in.Request.Spec)
 	}
 	return e, nil
+}
+
+func podAdvice(refusal *protection.Refusal, spec *v1alpha1.RebalanceRequestSpec) []string {
+	scratch := scratchRemedy([]v1alpha1.BlockedPod{{Reason: refusal.Reason, Message: refusal.Message}})
+	if remedy := cmp.Or(scratch, remedyFor(refusal.Reason, spec)); remedy != "" {
+		return []string{strings.ToUpper(remedy[:1]) + remedy[1:]}
+	}
+	return []string{}
 }
 
 // Write prints the explanation.
@@ -110,21 +115,24 @@ func (e *PodExplanation) Write(out *terminal.Printer) {
 	} else if e.Order == v1alpha1.OrderStartFirst {
 		out.Linef("Order:   its replacement starts first")
 	}
+	writeObjections(out, e.Feasible, e.Objections, "other node")
+	writeAdvice(out, e.Advice)
+}
 
-	others := e.Feasible
+func writeObjections(out *terminal.Printer, feasible int, objections []planner.Objection, noun string) {
+	others := feasible
 	var rows [][]terminal.Text
-	for _, o := range e.Objections {
+	for _, o := range objections {
 		others += o.Nodes
 		rows = append(rows, terminal.Row(fmt.Sprint(o.Nodes), o.Cause))
 	}
 	if others > 0 {
 		out.Line()
-		out.Linef("As the cluster is now, the scheduler's filters let it onto %d of %s.", e.Feasible, terminal.Count(others, "other node"))
+		out.Linef("As the cluster is now, the scheduler's filters let it onto %d of %s.", feasible, terminal.Count(others, noun))
 	}
 	if len(rows) > 0 {
 		out.Table([]string{"NODES", "OBJECTION"}, rows)
 	}
-	writeAdvice(out, e.Advice)
 }
 
 // NodeExplanation is what explain prints for a node.
@@ -146,10 +154,13 @@ func NewNodeExplanation(in planner.Input, made *planner.Report, node *cluster.No
 	index := slices.Index(in.Snapshot.Nodes, node)
 	e := &NodeExplanation{
 		NodeChange: changesOf(in, made)[index], Status: orEmpty(conditionsOf(node.Node)),
-		Pods: fatesOn(in.Snapshot, made, node), Policy: policyOf(in.Request, statesOf(&made.Before, nodes)),
+		Pods: fatesOn(in.Snapshot, made, node), Policy: policyOf(in, statesOf(&made.Before, nodes)),
 	}
 	if !slices.Contains(nodes, index) {
 		e.Outcome = "outside the node selector"
+	}
+	if made.Before.Nodes[index].Unread {
+		e.Outcome = "has no fresh reading, so it neither gives nor takes"
 	}
 	e.Outcome = cmp.Or(e.Outcome, "meets the goal as it is")
 	e.Advice = adviceFor(e.Pods, &in.Request.Spec)
@@ -210,6 +221,10 @@ func (e *NodeExplanation) Write(out *terminal.Printer) {
 	out.Line(terminal.Bold.Of(e.Name+": "), verdict)
 	out.Line()
 	e.Policy.write(out)
+
+	if e.HourlyPrice != nil {
+		out.Linef("Price:   %s an hour, or %s a month", e.Cost()[0], e.Cost()[1])
+	}
 
 	var loads, pods [][]terminal.Text
 	for r, load := range e.Before.Load {

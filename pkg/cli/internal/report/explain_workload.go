@@ -33,7 +33,7 @@ func NewWorkloadExplanation(in planner.Input, made *planner.Report, name Workloa
 	if err != nil {
 		return nil, err
 	}
-	e := &WorkloadExplanation{WorkloadName: name, Policy: policyOf(in.Request, statesOf(&made.Before, nodes))}
+	e := &WorkloadExplanation{WorkloadName: name, Policy: policyOf(in, statesOf(&made.Before, nodes))}
 	e.Pods = fatesOf(in.Snapshot, made, pods)
 	slices.SortFunc(e.Pods, func(a, b PodFate) int { return cmp.Compare(a.Pod, b.Pod) })
 	var before, after []*cluster.Node

@@ -19,6 +19,8 @@ func (p *Plan) Measure() Measure {
 	switch {
 	case spec.Drain != nil && len(spec.Drain.Below) > 0:
 		return Measure{"Nodes in use", fmt.Sprint(s.InUseBefore), fmt.Sprint(s.InUseAfter), fmt.Sprint("of ", s.Nodes)}
+	case spec.MakeRoom != nil:
+		return Measure{"Pending pods", fmt.Sprint(s.MisplacedBefore), fmt.Sprint(s.MisplacedAfter), "on " + terminal.Count(s.Nodes, "node")}
 	case misplacedTitles[spec.Goal()] != "":
 		return Measure{misplacedTitles[spec.Goal()], fmt.Sprint(s.MisplacedBefore), fmt.Sprint(s.MisplacedAfter), "among " + terminal.Count(s.PodsInScope, "pod")}
 	case spec.Goal() == v1alpha1.GoalPodCounts && len(spec.NodeTargets) == 0:
@@ -32,7 +34,7 @@ var misplacedTitles = map[v1alpha1.Goal]string{
 }
 
 func misplaced(in planner.Input, survey *planner.Survey) int {
-	if in.Request.Spec.Recycle != nil {
+	if in.Request.Spec.Recycle != nil || in.Request.Spec.MakeRoom != nil {
 		return len(survey.Breaches)
 	}
 	workloads := map[WorkloadName]bool{}

@@ -28,20 +28,27 @@ type NodeState struct {
 	inScope int
 }
 
-// Load is how much of one resource is requested, in percent of allocatable.
+// Load is how much of one resource is requested or, if the goal goes by that, used, in percent of allocatable.
 type Load struct {
 	Resource corev1.ResourceName `json:"resource"`
 	Percent  float64             `json:"percent"`
 	Line     *float64            `json:"line,omitempty"`
 	Over     bool                `json:"over,omitempty"`
+	// Unknown is true if the goal goes by use and there is no fresh reading. Percent is then what is requested.
+	Unknown bool `json:"unknown,omitempty"`
+	// Requested and Used are both given by nodes, where use is known.
+	Requested *float64 `json:"requestedPercent,omitempty"`
+	Used      *float64 `json:"usedPercent,omitempty"`
 }
+
+func percent(share float64) float64 { return math.Round(share*1e4) / 100 }
 
 func stateOf(survey *planner.Survey, node int) NodeState {
 	n := &survey.Nodes[node]
-	percent := func(share float64) float64 { return math.Round(share*1e4) / 100 }
 	state := NodeState{Pods: n.Pods, Unmet: n.Unmet, Usable: n.Usable, inScope: n.InScope}
 	for r, resource := range survey.Resources {
 		load := Load{Resource: resource, Percent: percent(n.Load[r])}
+		load.Unknown = n.Unread && (resource == corev1.ResourceCPU || resource == corev1.ResourceMemory)
 		if n.Line != nil && !math.IsInf(n.Line[r], 1) {
 			load.Line, load.Over = new(percent(n.Line[r])), n.Unmet && n.Load[r] > n.Line[r]
 		}
@@ -52,6 +59,9 @@ func stateOf(survey *planner.Survey, node int) NodeState {
 
 // String gives a decimal only where a whole number would seem to be on the line.
 func (l Load) String() string {
+	if l.Unknown {
+		return "?"
+	}
 	if l.Over && math.Round(l.Percent) <= math.Round(*l.Line) {
 		return fmt.Sprintf("%.1f%%", max(l.Percent, *l.Line+0.1))
 	}
@@ -69,6 +79,9 @@ func (l Load) bar() terminal.Text {
 	line := -1.0
 	if l.Line != nil {
 		line = *l.Line / 100
+	}
+	if l.Unknown {
+		l.Percent = 0
 	}
 	return append(terminal.Bar(l.Percent/100, line, l.Over), l.style().Sprintf(" %4s", l)...)
 }

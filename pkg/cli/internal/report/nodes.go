@@ -12,6 +12,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/load"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
@@ -24,6 +25,8 @@ type Nodes struct {
 
 	resources []corev1.ResourceName
 	line      string
+	// source is what the bars show, and beside the title of the figure next to them, if there is one.
+	source, beside string
 }
 
 // Node is one row of Nodes.
@@ -46,9 +49,16 @@ func NewNodes(in planner.Input, survey *planner.Survey, shown labels.Selector) (
 	}
 	states := statesOf(survey, picked)
 	n := &Nodes{Buffer: survey.Buffer, resources: survey.Resources, line: describeLine(states) + howLineIsDrawn(in.Request.Spec.Load)}
+	n.source = describeSource(in)
 	for i, state := range states {
 		node := in.Snapshot.Nodes[picked[i]].Node
 		row := Node{Name: node.Name, NodeState: state, Status: orEmpty(conditionsOf(node))}
+		if in.Usage != nil {
+			n.compare(in, in.Snapshot.Nodes[picked[i]], &row)
+		}
+		if state.Load[0].Unknown {
+			row.Status = append(row.Status, "NoReading")
+		}
 		if state.Unmet {
 			n.Overloaded++
 			row.Status = slices.Insert(row.Status, 0, "Overloaded")
@@ -57,6 +67,41 @@ func NewNodes(in planner.Input, survey *planner.Survey, shown labels.Selector) (
 	}
 	slices.SortStableFunc(n.Nodes, func(a, b Node) int { return worstFirst(a.NodeState, b.NodeState) })
 	return n, nil
+}
+
+// compare gives a node's CPU and memory both ways, if its use is known.
+func (n *Nodes) compare(in planner.Input, node *cluster.Node, row *Node) {
+	use, known := in.Usage.Nodes[node.Name]
+	for r := range row.Load {
+		l := &row.Load[r]
+		if amount, measured := use.Least.Of(l.Resource); known && measured {
+			l.Requested = new(percent(load.Of(node.Info, l.Resource)))
+			l.Used = new(percent(load.Share(amount, load.Allocatable(node.Info, l.Resource))))
+			if n.beside = usedTitle; in.Request.Spec.ByUsage() {
+				n.beside = "REQUESTED"
+			}
+		}
+	}
+}
+
+const usedTitle = "USED"
+
+// columns returns a node's cells for one resource.
+func (n *Nodes) columns(node *Node, l Load) []terminal.Text {
+	_, measured := load.Use{}.Of(l.Resource)
+	other := l.Requested
+	if n.beside == usedTitle {
+		other = l.Used
+	}
+	switch {
+	case l.Resource == corev1.ResourcePods:
+		return []terminal.Text{l.style().Sprintf("%d (%s)", node.Pods, l)}
+	case !measured || n.beside == "":
+		return []terminal.Text{l.bar()}
+	case other == nil:
+		return []terminal.Text{l.bar(), terminal.Dim.Of("?")}
+	}
+	return []terminal.Text{l.bar(), terminal.Plain.Sprintf("%.0f%%", math.Round(*other))}
 }
 
 func conditionsOf(node *corev1.Node) (conditions []string) {
@@ -82,12 +127,8 @@ func (n *Nodes) Write(out *terminal.Printer, limit int) {
 	var rows [][]terminal.Text
 	for _, node := range shown {
 		row := terminal.Row(node.Name)
-		for _, load := range node.Load {
-			if load.Resource == corev1.ResourcePods {
-				row = append(row, load.style().Sprintf("%d (%s)", node.Pods, load))
-			} else {
-				row = append(row, load.bar())
-			}
+		for _, l := range node.Load {
+			row = append(row, n.columns(&node, l)...)
 		}
 		style := terminal.Yellow
 		if node.Unmet {
@@ -95,7 +136,11 @@ func (n *Nodes) Write(out *terminal.Printer, limit int) {
 		}
 		rows = append(rows, append(row, style.Of(strings.Join(node.Status, ","))))
 	}
-	out.Table(slices.Concat([]string{"NODE"}, resourceTitles(n.resources), []string{"STATUS"}), rows)
+	titles := resourceTitles(n.resources)
+	if n.beside != "" {
+		titles = slices.Concat([]string{titles[0], n.beside, titles[1], n.beside}, titles[2:])
+	}
+	out.Table(slices.Concat([]string{"NODE"}, titles, []string{"STATUS"}), rows)
 	if omitted := len(n.Nodes) - len(shown); omitted > 0 {
 		out.Line(terminal.Dim.Sprintf("... and %s; --limit 0 lists them.", terminal.Count(omitted, "more node")))
 		out.Line()
@@ -104,6 +149,7 @@ func (n *Nodes) Write(out *terminal.Printer, limit int) {
 	out.Line()
 	out.Line(terminal.Bold.Sprintf("Overloaded nodes: %d of %d.", n.Overloaded, len(n.Nodes)))
 	out.Linef("Line:   %s", n.line)
+	out.Linef("Load:   %s", n.source)
 	out.Linef("Buffer: %s", describeBuffer(n.Buffer))
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/price"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
 )
@@ -19,6 +20,8 @@ type Plan struct {
 	// Moves are in execution order.
 	Moves   []v1alpha1.PlannedMove `json:"moves"`
 	Blocked []v1alpha1.BlockedPod  `json:"blocked"`
+	// Placed are the Pending pods that get room.
+	Placed []Placed `json:"placed"`
 	// Nodes are those that give or take a pod, or whose goal is unmet.
 	Nodes    []NodeChange `json:"nodes"`
 	Advice   []string     `json:"advice"`
@@ -27,6 +30,8 @@ type Plan struct {
 
 	time             time.Time
 	helpersWouldMend int
+	pending          int  // pods that no scheduler has a node for
+	priced           bool // any node
 	resources        []corev1.ResourceName
 	before, after    []NodeState // of all the request's nodes
 }
@@ -37,13 +42,17 @@ type Summary struct {
 	PodsInScope int `json:"podsInScope"`
 	UnmetBefore int `json:"unmetNodesBefore"`
 	UnmetAfter  int `json:"unmetNodesAfter"`
-	// MisplacedBefore and MisplacedAfter count workloads for repair and share, and pods for recycle.
+	// MisplacedBefore and MisplacedAfter count workloads for repair and share, and pods for recycle and makeRoom.
 	MisplacedBefore int             `json:"misplacedBefore"`
 	MisplacedAfter  int             `json:"misplacedAfter"`
 	InUseBefore     int             `json:"nodesInUseBefore"`
 	InUseAfter      int             `json:"nodesInUseAfter"`
 	BufferBefore    v1alpha1.Buffer `json:"bufferBefore"`
 	BufferAfter     v1alpha1.Buffer `json:"bufferAfter"`
+	// The savings come once the emptied nodes are removed. They leave out UnpricedNodes.
+	HourlySavings  float64  `json:"hourlySavings"`
+	MonthlySavings float64  `json:"monthlySavings"`
+	UnpricedNodes  []string `json:"unpricedNodes"`
 }
 
 // NodeChange is what a plan does to one node.
@@ -57,6 +66,9 @@ type NodeChange struct {
 	Outcome string `json:"outcome"`
 	// Refusal is why a drain leaves the node as it is.
 	Refusal *protection.Refusal `json:"refusal,omitempty"`
+	// PinnedBy lists the pods whose own reasons keep such a node in use.
+	PinnedBy    []Pin    `json:"pinnedBy,omitempty"`
+	HourlyPrice *float64 `json:"hourlyPrice,omitempty"`
 }
 
 // NewPlan presents a plan. warnings are those of reading the cluster.
@@ -81,7 +93,7 @@ func NewPlan(in planner.Input, made *planner.Report, warnings []string) (*Plan, 
 			p.Summary.InUseAfter++
 		}
 	}
-	p.Policy = policyOf(in.Request, p.before)
+	p.Policy = policyOf(in, p.before)
 	for _, move := range made.Moves {
 		p.Moves = append(p.Moves, move.Summary())
 	}
@@ -94,7 +106,9 @@ func NewPlan(in planner.Input, made *planner.Report, warnings []string) (*Plan, 
 		}
 	}
 	slices.SortStableFunc(p.Nodes, func(a, b NodeChange) int { return worstFirst(a.Before, b.Before) })
-	p.Advice = orEmpty(p.advise())
+	p.addPending(in, made)
+	p.addSavings(in, made)
+	p.Advice = orEmpty(append(p.advise(), p.pendingAdvice()...))
 	return p, nil
 }
 
@@ -103,6 +117,9 @@ func changesOf(in planner.Input, made *planner.Report) []NodeChange {
 	changes, byName := make([]NodeChange, len(made.Before.Nodes)), map[string]*NodeChange{}
 	for i, node := range made.Before.Nodes {
 		changes[i] = NodeChange{Name: node.Name, Before: stateOf(&made.Before, i), After: stateOf(&made.After, i)}
+		if hourly, known := price.Of(in.Snapshot.Nodes[i].Node, in.PriceTable); known {
+			changes[i].HourlyPrice = &hourly
+		}
 		byName[node.Name] = &changes[i]
 	}
 	for _, move := range made.Moves {
@@ -113,6 +130,11 @@ func changesOf(in planner.Input, made *planner.Report) []NodeChange {
 	for _, drain := range made.Drains {
 		if byName[drain.Node].Refusal = drain.Refusal; drain.Refusal == nil {
 			byName[drain.Node].Outcome = words.met // also if it has no pod to give
+		}
+	}
+	for _, pod := range made.Blocked {
+		if c := byName[pod.Node]; c != nil && c.Refusal != nil && pins(pod, c.Refusal) {
+			c.PinnedBy = append(c.PinnedBy, Pin{pod.Namespace, pod.Pod, pod.Reason})
 		}
 	}
 	for _, c := range byName {

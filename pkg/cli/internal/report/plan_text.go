@@ -22,7 +22,8 @@ func (p *Plan) Write(out *terminal.Printer, wide bool) {
 	}
 	p.Policy.write(out)
 	p.writeNodes(out, wide)
-	p.writeMoves(out)
+	writeMoves(out, p.Moves)
+	p.writePlaced(out)
 	p.writeRefusals(out, wide)
 	p.writeBlocked(out, wide)
 
@@ -32,6 +33,9 @@ func (p *Plan) Write(out *terminal.Printer, wide bool) {
 		out.Linef("Buffer: %s", describeBuffer(s.BufferBefore))
 	} else {
 		out.Linef("Buffer: %s -> %s", describeBuffer(s.BufferBefore), describeBuffer(s.BufferAfter))
+	}
+	if savings := p.Savings(); savings != "" {
+		out.Linef("Saves:  %s", savings)
 	}
 	writeAdvice(out, p.Advice)
 }
@@ -78,10 +82,10 @@ func (c *NodeChange) outcomeStyle() terminal.Style {
 	return terminal.Plain
 }
 
-func (p *Plan) writeMoves(out *terminal.Printer) {
+func writeMoves(out *terminal.Printer, moves []v1alpha1.PlannedMove) {
 	header := []string{"MOVE", "FROM", "TO"}
 	var rows [][]terminal.Text
-	for _, move := range p.Moves {
+	for _, move := range moves {
 		row := terminal.Row(move.Namespace+"/"+move.Pod, move.From, move.To)
 		if note := noteOn(move); note != "" {
 			header, row = append(header[:3], "NOTE"), append(row, terminal.Plain.Of(note))
@@ -104,25 +108,6 @@ func noteOn(move v1alpha1.PlannedMove) string {
 		notes = append(notes, "clears the way for "+move.ClearsWayFor)
 	}
 	return strings.Join(notes, "; ")
-}
-
-func (p *Plan) writeRefusals(out *terminal.Printer, wide bool) {
-	var rows [][]terminal.Text
-	for _, node := range p.Nodes {
-		if node.Refusal != nil {
-			rows = append(rows, terminal.Row(node.Name, string(node.Refusal.Reason), node.Refusal.Message))
-		}
-	}
-	if len(rows) == 0 {
-		return
-	}
-	shown := rows
-	if !wide {
-		shown = rows[:min(len(rows), brief)]
-	}
-	out.Line()
-	out.Table([]string{"NOT DRAINED", "REASON", "DETAIL"}, shown)
-	writeOmitted(out, len(rows)-len(shown), "more node")
 }
 
 func (p *Plan) writeBlocked(out *terminal.Printer, wide bool) {

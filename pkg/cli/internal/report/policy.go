@@ -19,14 +19,29 @@ type Policy struct {
 	// Name is that of the request which the flags started from, if any.
 	Name string `json:"name,omitempty"`
 	// Goal and Scope put the spec into words.
-	Goal  string                         `json:"goal"`
-	Scope string                         `json:"scope"`
-	Spec  *v1alpha1.RebalanceRequestSpec `json:"spec"`
+	Goal  string `json:"goal"`
+	Scope string `json:"scope"`
+	// Load says what load is measured by, if that is the goal.
+	Load string                         `json:"load,omitempty"`
+	Spec *v1alpha1.RebalanceRequestSpec `json:"spec"`
 }
 
 // policyOf takes the states of the request's nodes, for the line that was drawn.
-func policyOf(request *v1alpha1.RebalanceRequest, states []NodeState) Policy {
-	return Policy{Name: request.Name, Goal: describeGoal(&request.Spec, states), Scope: describeScope(&request.Spec), Spec: &request.Spec}
+func policyOf(in planner.Input, states []NodeState) Policy {
+	spec := &in.Request.Spec
+	return Policy{Name: in.Request.Name, Goal: describeGoal(spec, states), Scope: describeScope(spec), Load: describeSource(in), Spec: spec}
+}
+
+func describeSource(in planner.Input) string {
+	switch spec := &in.Request.Spec; {
+	case spec.Load == nil:
+		return ""
+	case spec.ByUsage():
+		return fmt.Sprintf("by measured use, from one sample; a run acts only after %s above the line", spec.Load.Sustained())
+	case in.Usage != nil && len(in.Usage.Nodes) > 0:
+		return "by requests; there are readings too, which --usage goes by"
+	}
+	return "by requests"
 }
 
 func (p Policy) write(out *terminal.Printer) {
@@ -34,6 +49,9 @@ func (p Policy) write(out *terminal.Printer) {
 		out.Linef("Request: %s", p.Name)
 	}
 	out.Linef("Goal:    %s", p.Goal)
+	if p.Load != "" {
+		out.Linef("Load:    %s", p.Load)
+	}
 	out.Linef("Scope:   %s", p.Scope)
 }
 
@@ -79,6 +97,9 @@ func describeGoal(spec *v1alpha1.RebalanceRequestSpec, states []NodeState) strin
 		return describeShare(spec.Share)
 	case spec.Recycle != nil:
 		return describeRecycle(spec.Recycle)
+	case spec.MakeRoom != nil:
+		return fmt.Sprintf("room for each pod that has been Pending for %s, in at most %s",
+			time.Duration(*spec.MakeRoom.PendingSeconds)*time.Second, terminal.Count(int(*spec.MakeRoom.MaxMovesPerPod), "move"))
 	case len(spec.NodeTargets) == 0:
 		return "an even number of pods on each node"
 	}
@@ -170,4 +191,5 @@ var wordings = map[v1alpha1.Goal]wording{
 	v1alpha1.GoalRepair:    {"Nodes with a pod that breaks a rule", "breaks a rule", "mended"},
 	v1alpha1.GoalShare:     {"Nodes with a pod on the wrong side", "share not met", "share met"},
 	v1alpha1.GoalRecycle:   {"Nodes with a pod past a limit", "past a limit", "recycled"},
+	v1alpha1.GoalMakeRoom:  {"", "", "makes room"},
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/price"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
@@ -58,22 +59,6 @@ type Placement struct {
 	CapacityTypes map[string]int `json:"capacityTypes"`
 }
 
-// capacityType reads the labels of Karpenter, EKS, GKE and AKS. The last two mark only spot nodes.
-func capacityType(node *cluster.Node) string {
-	if node.Labels["cloud.google.com/gke-spot"] == "true" || node.Labels["cloud.google.com/gke-preemptible"] == "true" {
-		return "spot"
-	}
-	for _, key := range []string{
-		"karpenter.sh/capacity-type", "eks.amazonaws.com/capacityType", "kubernetes.azure.com/scalesetpriority",
-		"node.kubernetes.io/lifecycle", "capacity",
-	} {
-		if value := node.Labels[key]; value != "" {
-			return strings.ReplaceAll(strings.ToLower(value), "_", "-")
-		}
-	}
-	return "on-demand"
-}
-
 // emptyPlacement has a count of 0 for each zone and capacity type of the cluster.
 func emptyPlacement(snapshot *cluster.Snapshot) Placement {
 	p := Placement{map[string]int{}, map[string]int{}}
@@ -81,7 +66,7 @@ func emptyPlacement(snapshot *cluster.Snapshot) Placement {
 		if zone := node.Labels[corev1.LabelTopologyZone]; zone != "" {
 			p.Zones[zone] = 0
 		}
-		p.CapacityTypes[capacityType(node)] = 0
+		p.CapacityTypes[price.CapacityType(node.Node)] = 0
 	}
 	return p
 }
@@ -91,7 +76,7 @@ func (p Placement) with(nodes []*cluster.Node) Placement {
 	p = Placement{maps.Clone(p.Zones), maps.Clone(p.CapacityTypes)}
 	for _, node := range nodes {
 		p.Zones[cmp.Or(node.Labels[corev1.LabelTopologyZone], "none")]++
-		p.CapacityTypes[capacityType(node)]++
+		p.CapacityTypes[price.CapacityType(node.Node)]++
 	}
 	return p
 }

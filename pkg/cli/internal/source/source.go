@@ -21,6 +21,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/dump"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/usage"
 )
 
 // contextAnnotation marks a request that Save wrote. As in a live cluster, it
@@ -38,7 +39,10 @@ type Cluster struct {
 	Authored []*v1alpha1.RebalanceRequest
 	// Stored are those that were saved from a cluster by other means than Save.
 	Stored []*v1alpha1.RebalanceRequest
+	// Usage has the samples of the files. Those of a live cluster are read only when they are asked for.
+	Usage usage.History
 
+	config *rest.Config // nil for files
 	// saved is set if the files are Save's, which brings its own warnings.
 	saved bool
 }
@@ -49,7 +53,7 @@ func Live(ctx context.Context, config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Snapshot: store.Snapshot(), Time: now(), Warnings: warnings}
+	c := &Cluster{Snapshot: store.Snapshot(), Time: now(), Warnings: warnings, config: config}
 	if len(c.Nodes) == 0 {
 		return nil, fmt.Errorf("the cluster at %s has no nodes", config.Host)
 	}
@@ -74,7 +78,9 @@ func Files(paths []string, stdin io.Reader, progress func()) (*Cluster, error) {
 				return nil
 			}
 		}
-		store.Put(o)
+		if !c.Usage.Add(o) {
+			store.Put(o)
+		}
 		return nil
 	})
 	if err != nil {
@@ -168,6 +174,7 @@ func (c *Cluster) Save(w io.Writer) error {
 				return
 			}
 		}
+		c.Usage.Objects()(yield)
 	})
 }
 

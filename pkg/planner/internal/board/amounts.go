@@ -23,13 +23,15 @@ const (
 
 // Amounts is each node's resources. Callers must not change the rows that they get.
 type Amounts struct {
-	// Resources are the columns: the basics, those of the Setup, and any other that a pod requests.
+	// Resources are the columns: the basics, those of the Setup, any other that a pod requests and, if
+	// the Setup has readings, CPU and memory again for measured use.
 	Resources []corev1.ResourceName
-	// Named is the number of columns up to the last of the Setup's.
-	Named int
+	// Named is the number of columns up to the last of the Setup's, and Room that of all but measured use.
+	Named, Room int
+	measured
 
 	allocatable, taken, settled table
-	largest                     [Basics]int64
+	largest                     []int64
 	rows                        map[fwk.Resource][]int64
 }
 
@@ -47,12 +49,17 @@ func (t table) add(node int, amounts []int64, sign int64) {
 	}
 }
 
-func newAmounts(snapshot *cluster.Snapshot, named []corev1.ResourceName) Amounts {
+func newAmounts(s Setup) Amounts {
+	snapshot := s.Snapshot
 	columns := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods}
-	columns = append(columns, sets.List(sets.New(named...).Delete(columns...))...)
+	columns = append(columns, sets.List(sets.New(s.Resources...).Delete(columns...))...)
 	a := Amounts{Named: len(columns), rows: map[fwk.Resource][]int64{}}
 	a.Resources = append(columns, sets.List(requested(snapshot).Delete(columns...))...)
+	if a.Room = len(a.Resources); s.Usage != nil {
+		a.Resources = append(a.Resources, corev1.ResourceCPU, corev1.ResourceMemory)
+	}
 	width := len(a.Resources)
+	a.largest = make([]int64, width)
 	a.allocatable = table{make([]int64, len(snapshot.Nodes)*width), width}
 	a.taken = table{make([]int64, len(snapshot.Nodes)*width), width}
 	for i, node := range snapshot.Nodes {
@@ -64,6 +71,7 @@ func newAmounts(snapshot *cluster.Snapshot, named []corev1.ResourceName) Amounts
 		}
 	}
 	a.settled = table{slices.Clone(a.taken.cells), width}
+	a.measure(s)
 	return a
 }
 
@@ -95,6 +103,9 @@ func (a *Amounts) row(pod *cluster.Pod) []int64 {
 		}
 		a.rows[pod.Requests] = row
 	}
+	if a.readings != nil {
+		return a.withUse(pod, row)
+	}
 	return row
 }
 
@@ -110,7 +121,7 @@ func (a *Amounts) Settled(node int) []int64 { return a.settled.row(node) }
 // Lacks returns the column of a resource that a node has too little of for a pod, or -1.
 func (a *Amounts) Lacks(node int, asks []int64) int {
 	taken, allocatable := a.taken.row(node), a.allocatable.row(node)
-	for r, amount := range asks {
+	for r, amount := range asks[:a.Room] {
 		if amount > 0 && taken[r]+amount > allocatable[r] {
 			return r
 		}
@@ -118,23 +129,45 @@ func (a *Amounts) Lacks(node int, asks []int64) int {
 	return -1
 }
 
-// LoadWith returns a node's overall load once asks, which may be nil, are added to it.
+// LoadWith returns a node's overall load once asks, which may be nil, are added to it. Beyond the
+// basics, only what is asked for counts.
 func (a *Amounts) LoadWith(node int, asks []int64) float64 {
 	var overall load.Overall
 	taken, allocatable := a.taken.row(node), a.allocatable.row(node)
-	for r := range Basics {
-		amount := taken[r]
-		if asks != nil {
-			amount += asks[r]
+	for r := range a.Room {
+		if r >= Basics && (asks == nil || asks[r] == 0) {
+			continue
 		}
-		overall.Add(load.Share(amount, allocatable[r]))
+		column := a.Gauge(r, a.byUse)
+		amount := taken[column]
+		if asks != nil {
+			amount += asks[column]
+		}
+		overall.Add(load.Share(amount, allocatable[column]))
 	}
 	return overall.Value()
 }
 
 // Size measures a pod's row against the largest node.
-func (a *Amounts) Size(row []int64) float64 {
-	return load.Share(row[CPU], a.largest[CPU]) + load.Share(row[Memory], a.largest[Memory])
+func (a *Amounts) Size(row []int64) (size float64) {
+	for r := range a.Room {
+		if r != Pods {
+			size += load.Share(row[a.Gauge(r, a.byUse)], a.largest[r])
+		}
+	}
+	return size
+}
+
+// Mean returns the load in one column of the usable nodes among those listed and marked, if there are any.
+func (b *Board) Mean(nodes []int, marked []bool, column int) (mean float64, found bool) {
+	var used, allocatable float64
+	for _, node := range nodes {
+		if b.usable[node] && marked[node] {
+			used, allocatable = used+float64(b.Settled(node)[column]), allocatable+float64(b.Allocatable(node)[column])
+			found = true
+		}
+	}
+	return used / max(allocatable, 1), found
 }
 
 // Sum is the basic resources of several nodes. It counts in floats, which cannot overflow.
@@ -171,9 +204,6 @@ func (s *Sum) Free(r int) float64 {
 	}
 	return 100*(1-s.used[r]/s.allocatable[r]) + hair
 }
-
-// Load returns the share of a resource that is used.
-func (s *Sum) Load(r int) float64 { return s.used[r] / max(s.allocatable[r], 1) }
 
 const hair = 1e-9
 

@@ -32,6 +32,13 @@ type Setup struct {
 	Resources []corev1.ResourceName
 	// Open are the moves under way that are to count.
 	Open []*v1alpha1.PodMove
+	// Usage is set if any request goes by measured use, and ByUse is true if the one being planned does.
+	Usage *load.Readings
+	ByUse bool
+	// Pending is true if the unschedulable pods may be given places.
+	Pending bool
+	// Prices has each node's price per hour, which is 0 if it is not known. It may be nil.
+	Prices []float64
 }
 
 // Board is for one goroutine.
@@ -44,6 +51,7 @@ type Board struct {
 	// Flights are the open moves, and those that Start has added.
 	Flights []Flight
 
+	prices         []float64
 	usable, closed []bool
 	residents      [][]*cluster.Pod // a list is replaced, never changed
 	received       []int
@@ -52,7 +60,9 @@ type Board struct {
 	clock, epoch int
 
 	away     map[*cluster.Pod]int // the pods that are not where the snapshot has them
-	arrivals []*cluster.Pod       // the replacements of open moves, which no index knows
+	arrivals []*cluster.Pod       // the replacements of open moves and the Pending pods, which no index knows
+	leaving  []*cluster.Pod       // the pods that keep their room for now
+	held     map[*cluster.Pod]int // the Pending pods that room is held for
 	next     map[*cluster.Pod]*cluster.Pod
 	undo     []func()
 
@@ -77,7 +87,8 @@ func New(ctx context.Context, s Setup) *Board {
 	count := len(s.Snapshot.Nodes)
 	b := &Board{
 		Snapshot: s.Snapshot, Nodes: s.Snapshot.Nodes, Now: s.Now, Sim: simulator.New(ctx, s.Snapshot, s.Profiles),
-		Amounts: newAmounts(s.Snapshot, s.Resources), index: podindex.New(s.Snapshot.Nodes),
+		Amounts: newAmounts(s), index: podindex.New(s.Snapshot.Nodes),
+		prices: s.Prices, held: map[*cluster.Pod]int{},
 		usable: make([]bool, count), closed: make([]bool, count), residents: make([][]*cluster.Pod, count),
 		received: make([]int, count), versions: make([]int, count),
 		away: map[*cluster.Pod]int{}, next: map[*cluster.Pod]*cluster.Pod{},
@@ -86,7 +97,7 @@ func New(ctx context.Context, s Setup) *Board {
 	for i, node := range b.Nodes {
 		b.usable[i], b.residents[i] = cluster.Usable(node.Node) && !Serverless(node), node.Pods
 		for _, pod := range node.Terminating {
-			b.relocate(pod, Nowhere)
+			b.leave(pod, Nowhere)
 		}
 	}
 	for _, pod := range simulator.Nominees(s.Snapshot) {
@@ -96,6 +107,7 @@ func New(ctx context.Context, s Setup) *Board {
 	for _, move := range s.Open {
 		b.follow(move)
 	}
+	b.queue(s)
 	return b
 }
 
@@ -111,7 +123,7 @@ func (b *Board) follow(move *v1alpha1.PodMove) {
 	subject, successor := b.Snapshot.SubjectOf(move), b.Snapshot.ReplacementOf(move)
 	if subject != nil && b.At(subject) != Nowhere {
 		b.Sim.Terminate(subject)
-		b.relocate(subject, Nowhere)
+		b.leave(subject, Nowhere)
 	}
 	flight := Flight{Pod: successor, From: b.indexOf(move.Status.Subject.Node), To: b.indexOf(move.Spec.TargetNode)}
 	if flight.Landed = successor != nil && successor.Spec.NodeName != ""; !flight.Landed {
@@ -188,6 +200,14 @@ func (b *Board) InUse(node int) bool {
 
 // Usable reports whether a node is Ready, schedulable and not going away.
 func (b *Board) Usable(node int) bool { return b.usable[node] }
+
+// Price returns what a node costs per hour, or 0 if that is not known.
+func (b *Board) Price(node int) float64 {
+	if b.prices == nil {
+		return 0
+	}
+	return b.prices[node]
+}
 
 // Closed reports whether the plan has taken a node out of service.
 func (b *Board) Closed(node int) bool { return b.closed[node] }

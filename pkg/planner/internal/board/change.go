@@ -50,6 +50,12 @@ func (b *Board) Start(pod *cluster.Pod, to int) {
 	b.Sim.Terminate(pod)
 	b.Sim.Expect(b.Next(pod).Pod, to)
 	b.taken.add(to, b.Asks(pod), 1)
+	b.leave(pod, to)
+}
+
+// leave changes where a pod ends, while it keeps its room at home.
+func (b *Board) leave(pod *cluster.Pod, to int) {
+	b.leaving = append(b.leaving, pod)
 	b.relocate(pod, to)
 }
 

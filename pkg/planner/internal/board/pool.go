@@ -79,6 +79,8 @@ func (k poolKey) runsOn(node platform) bool {
 func (b *Board) platformOf(pod *cluster.Pod, anyArchitecture bool) (p platform) {
 	if home := b.Home(pod); home != Nowhere {
 		p = b.platforms[home]
+	} else {
+		p = b.presumedPlatform(pod)
 	}
 	if pod.Spec.OS != nil {
 		p.os = string(pod.Spec.OS.Name)
@@ -91,6 +93,19 @@ func (b *Board) platformOf(pod *cluster.Pod, anyArchitecture bool) (p platform) 
 	slices.Sort(allowed)
 	p.arch = " " + strings.Join(slices.Compact(allowed), " ") + " "
 	return p
+}
+
+// presumedPlatform is that of a Ready sibling or else, unless the pod's rules speak of the system, Linux.
+func (b *Board) presumedPlatform(pod *cluster.Pod) platform {
+	for _, sibling := range b.Snapshot.Workload(pod.ControllerUID()).Pods {
+		if home := b.Home(sibling); pod.Owner() != nil && home != Nowhere && sibling.Ready() {
+			return b.platforms[home]
+		}
+	}
+	if rules := pod.Placement.Value(); strings.Contains(rules, corev1.LabelOSStable) || strings.Contains(rules, "windows") {
+		return platform{}
+	}
+	return platform{os: string(corev1.Linux)}
 }
 
 func namedArchitectures(spec *corev1.PodSpec) (named []string) {

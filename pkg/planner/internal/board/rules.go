@@ -110,13 +110,18 @@ func (b *Board) namespaceLabels(name string) labels.Set {
 
 // Forbid reports whether a required rule is sure to reject a move, which saves asking the filters.
 func (r *Rules) Forbid(from, to int) bool {
-	for i := range r.Spreads {
-		if r.Spreads[i].forbids(from, to) {
+	for i := range r.Repelled {
+		if r.Repelled[i].Others(from, to) > 0 {
 			return true
 		}
 	}
-	for i := range r.Repelled {
-		if r.Repelled[i].Others(from, to) > 0 {
+	return r.Skews(from, to)
+}
+
+// Skews reports whether a hard spread constraint is sure to reject a move.
+func (r *Rules) Skews(from, to int) bool {
+	for i := range r.Spreads {
+		if r.Spreads[i].forbids(from, to) {
 			return true
 		}
 	}
@@ -205,6 +210,12 @@ func Untolerated(pod *cluster.Pod, node *corev1.Node, effects ...corev1.TaintEff
 		}
 	}
 	return taints
+}
+
+// Admits reports whether a pod's selector, required node affinity and tolerations let it use a node.
+func Admits(node *corev1.Node, pod *cluster.Pod) bool {
+	matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod.Pod).Match(node)
+	return matches && len(Untolerated(pod, node, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute)) == 0
 }
 
 // SoftTaints counts a node's PreferNoSchedule taints that the pod does not tolerate.

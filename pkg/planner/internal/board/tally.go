@@ -190,8 +190,16 @@ func (b *Board) tally(key tallyKey, pods iter.Seq[*cluster.Pod]) *Tally {
 // Siblings counts the pods of a controller.
 func (b *Board) Siblings(controller types.UID, over *Topology) *Tally {
 	return b.tally(tallyKey{topology: over, controller: controller}, func(yield func(*cluster.Pod) bool) {
-		for _, pod := range slices.Concat(b.Snapshot.Workload(controller).Pods, b.arrivals) {
-			if controller != "" && pod.ControllerUID() == controller && !yield(pod) {
+		if controller == "" {
+			return
+		}
+		for _, pod := range b.Snapshot.Workload(controller).Pods {
+			if pod.Spec.NodeName != "" && !yield(pod) {
+				return
+			}
+		}
+		for _, pod := range b.arrivals {
+			if pod.ControllerUID() == controller && !yield(pod) {
 				return
 			}
 		}

@@ -78,8 +78,8 @@ func (e *emptying) underway(node int) bool {
 	return e.marks[node].Phase == v1alpha1.DrainDraining && e.marks[node].RequestUID == e.Run.UID
 }
 
-// violations puts the drains under way first, since their pods have first claim on the room, and then
-// the least loaded.
+// violations puts the drains under way first, since their pods have first claim on the room, then the
+// dearest, and then the least loaded.
 func (e *emptying) violations(b *board.Board, due func(node int) bool) (violations []Violation) {
 	roomIsComing := false
 	for node, young := range e.young {
@@ -100,7 +100,9 @@ func (e *emptying) violations(b *board.Board, due func(node int) bool) (violatio
 		})
 	}
 	slices.SortStableFunc(violations, func(x, y Violation) int {
-		return cmp.Or(cmp.Compare(one(y.Drain.Underway), one(x.Drain.Underway)), cmp.Compare(b.LoadWith(x.Node, nil), b.LoadWith(y.Node, nil)))
+		return cmp.Or(
+			cmp.Compare(one(y.Drain.Underway), one(x.Drain.Underway)), cmp.Compare(b.Price(y.Node), b.Price(x.Node)),
+			cmp.Compare(b.LoadWith(x.Node, nil), b.LoadWith(y.Node, nil)))
 	})
 	return violations
 }

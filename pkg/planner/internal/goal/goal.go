@@ -28,6 +28,7 @@ var kinds = []struct {
 	build func(*board.Board, *Request) (Goal, error)
 }{
 	{(*spec).Evacuates, newEvacuation},
+	{func(s *spec) bool { return s.MakeRoom != nil }, newMakeRoom},
 	{func(s *spec) bool { return s.Repair != nil }, newRepair},
 	{func(s *spec) bool { return s.Share != nil }, newShare},
 	{func(s *spec) bool { return s.Drain != nil && len(s.Drain.Below) == 0 }, newDrain},
@@ -38,8 +39,8 @@ var kinds = []struct {
 }
 
 // Violation is a node, a workload or a pod that is not as the goal wants it. Its functions read the
-// board as it stands when they are called. Unless Excess or Drain is set, the pods are moved one at a
-// time, for as long as that lowers the cost.
+// board as it stands when they are called. Unless Excess, Drain or Pending is set, the pods are moved one
+// at a time, for as long as that lowers the cost.
 type Violation struct {
 	// Node is the node at fault, or board.Nowhere if it is a workload or a pod.
 	Node int
@@ -54,6 +55,8 @@ type Violation struct {
 	Excess func([]*cluster.Pod) []int64
 	// Drain is set if it is mended only by emptying Node.
 	Drain *Drain
+	// Pending is set if it is mended by giving this pod a node.
+	Pending *cluster.Pod
 }
 
 // Drain is the terms on which a node is emptied.

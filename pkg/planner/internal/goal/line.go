@@ -83,10 +83,10 @@ type nodeLine struct {
 
 // NewLines returns the lines of a request with a load goal.
 func NewLines(b *board.Board, r *Request) *Lines {
-	l := &Lines{request: r, floor: sharesOf(b, r.Spec.Load.High), relative: len(r.Spec.Load.High) == 0}
+	l := &Lines{request: r, floor: r.sharesOf(b, r.Spec.Load.High), relative: len(r.Spec.Load.High) == 0}
 	if l.relative {
 		for i := range board.Basics {
-			l.floor[i] = float64(*r.Spec.Load.Floor) / 100
+			l.floor[r.Gauge(b, i)] = float64(*r.Spec.Load.Floor) / 100
 		}
 	}
 	l.redraw(b)
@@ -116,12 +116,13 @@ func (l *Lines) above(b *board.Board, pool *board.Pool) line {
 		return drawn
 	}
 	drawn := slices.Clone(l.floor)
-	if sum := b.SumOf(pool.Nodes, func(node int) bool { return l.request.Member[node] }); !sum.Empty() {
-		for r := range board.Basics {
-			drawn[r] = min(max(drawn[r], sum.Load(r)+float64(*l.request.Spec.Load.Tolerance)/100), 1)
+	for resource := range board.Basics {
+		r := l.request.Gauge(b, resource)
+		if mean, found := b.Mean(pool.Nodes, l.request.Member, r); found {
+			drawn[r] = min(max(drawn[r], mean+float64(*l.request.Spec.Load.Tolerance)/100), 1)
+		} else if pool != b.Everything {
+			drawn[r] = l.above(b, b.Everything)[r]
 		}
-	} else if pool != b.Everything {
-		drawn = l.above(b, b.Everything)
 	}
 	l.byPool[pool] = drawn
 	return drawn

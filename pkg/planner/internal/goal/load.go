@@ -15,12 +15,19 @@ type loadGoal struct {
 	*Request
 	lines *Lines
 	low   shares
+	// passing has the nodes whose measured use has not been over the line for long enough.
+	passing map[int]bool
 }
 
 func newLoad(b *board.Board, r *Request) (Goal, error) {
-	g := &loadGoal{Request: r, lines: NewLines(b, r)}
+	g := &loadGoal{Request: r, lines: NewLines(b, r), passing: map[int]bool{}}
 	if len(r.Spec.Load.Low) > 0 {
-		g.low = sharesOf(b, r.Spec.Load.Low)
+		g.low = r.sharesOf(b, r.Spec.Load.Low)
+	}
+	for node := 0; r.Spec.ByUsage() && node < len(b.Nodes); node++ {
+		if r.Member[node] && g.lines.at(b, node).holds(b.Sustained(node), nil, b.Allocatable(node)) {
+			g.passing[node] = true
+		}
 	}
 	return g, nil
 }
@@ -28,7 +35,7 @@ func newLoad(b *board.Board, r *Request) (Goal, error) {
 func (g *loadGoal) Violations(b *board.Board) (violations []Violation) {
 	g.lines.redraw(b)
 	for node := range b.Nodes {
-		if g.cost(b, node, nil, 0) > 0 {
+		if g.cost(b, node, nil, 0) > 0 && !g.passing[node] {
 			violations = append(violations, Violation{
 				Node: node, Pods: func() []*cluster.Pod { return b.Staying(node) },
 				Cost:   func() float64 { return g.cost(b, node, nil, 0) },
@@ -62,7 +69,10 @@ func (g *loadGoal) excess(b *board.Board, node int, pods []*cluster.Pod) []int64
 	return excess
 }
 
-var noRelief = protection.Refuse(v1alpha1.ReasonNoBenefit, "its node is not over the line on any resource that it requests")
+var (
+	noRelief = protection.Refuse(v1alpha1.ReasonNoBenefit, "its node is not over the line on any resource that it requests")
+	tooBrief = protection.Refuse(v1alpha1.ReasonNoBenefit, "its node has not been over the line for load.sustainedSeconds")
+)
 
 func (g *loadGoal) Price(b *board.Board, pod *cluster.Pod) Price {
 	from, asks, own := b.At(pod), b.Asks(pod), g.lines.of(b, pod)
@@ -72,7 +82,9 @@ func (g *loadGoal) Price(b *board.Board, pod *cluster.Pod) Price {
 		has, settled, allocatable := b.Has(pod), b.Settled(from), b.Allocatable(from)
 		relief = g.cost(b, from, nil, 0) - g.cost(b, from, has, -1)
 		if relief > 0 && own.excess(settled, has, -1, allocatable) < own.excess(settled, nil, 0, allocatable) {
-			p.Stay = nil
+			if p.Stay = nil; g.passing[from] {
+				p.Stay = tooBrief
+			}
 		}
 	}
 	p.Change = func(to int) float64 {
@@ -88,12 +100,21 @@ func (g *loadGoal) Price(b *board.Board, pod *cluster.Pod) Price {
 			(!g.lines.relative || !own.holds(taken, asks, allocatable) || !g.lines.at(b, to).holds(taken, asks, allocatable)) {
 			return Never
 		}
+		// Whatever the line leaves out, measured use must stay within the node.
+		for r := b.Room; r < len(asks) && g.Spec.ByUsage(); r++ {
+			if taken[r]+asks[r] > allocatable[r] {
+				return Never
+			}
+		}
 		return 0
 	}
 	p.Limit = func(node int) []int64 {
 		limit, lowest := slices.Clone(b.Allocatable(node)), own.lower(g.lines.at(b, node))
 		for r, allocatable := range limit {
 			limit[r] -= lowest.over(r, allocatable, allocatable)
+		}
+		if !g.Spec.ByUsage() {
+			return limit[:b.Room]
 		}
 		return limit
 	}

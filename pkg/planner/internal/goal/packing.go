@@ -12,6 +12,9 @@ const (
 	scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 )
 
+// smallestCoin is the least difference in price that outweighs any difference in load.
+const smallestCoin = 1e-4
+
 // packing empties the nodes that are under a line onto others in use. Its cost is the nodes in use.
 type packing struct {
 	emptying
@@ -19,7 +22,7 @@ type packing struct {
 }
 
 func newPacking(b *board.Board, r *Request) (Goal, error) {
-	g, below := &packing{inUse: make([]bool, len(b.Nodes))}, sharesOf(b, r.Spec.Drain.Below)
+	g, below := &packing{inUse: make([]bool, len(b.Nodes))}, r.sharesOf(b, r.Spec.Drain.Below)
 	for node := range b.Nodes {
 		g.inUse[node] = b.InUse(node)
 	}
@@ -60,8 +63,8 @@ func (g *packing) Price(b *board.Board, pod *cluster.Pod) Price {
 		switch {
 		case !g.to[to] || g.young[to] || !g.inUse[to]:
 			return Never
-		case g.due(b, to): // Only if no other will do is one given up, and then the fullest.
-			return 2 - min(b.LoadWith(to, asks), 1)
+		case g.due(b, to): // Only if no other will do is one given up: the cheapest, and then the fullest.
+			return 2 + b.Price(to)/smallestCoin - min(b.LoadWith(to, asks), 1)
 		}
 		return 0
 	}

@@ -27,6 +27,8 @@ type Request struct {
 	Guard *protection.Guard
 	// Member is true for the nodes that may give and take pods.
 	Member []bool
+	// Unread lists the nodes that would be members if they had a fresh reading.
+	Unread []int
 }
 
 // NewRequest prepares a run of a request. A spec with no run stands for a move written by hand.
@@ -42,7 +44,11 @@ func NewRequest(b *board.Board, profiles profile.Profiles, spec *spec, run *v1al
 		return nil, fmt.Errorf("spec.nodeSelector: %w", err)
 	}
 	for node, n := range b.Nodes {
-		r.Member[node] = r.Member[node] && !board.Serverless(n)
+		if r.Member[node] = r.Member[node] && !board.Serverless(n); r.Member[node] && r.Spec.ByUsage() {
+			if _, r.Member[node] = b.Readings().Nodes[n.Name]; !r.Member[node] {
+				r.Unread = append(r.Unread, node)
+			}
+		}
 	}
 	for rank, kind := range kinds {
 		if run != nil && kind.asked(r.Spec) {
@@ -70,6 +76,26 @@ func Resources(spec *spec) (names []corev1.ResourceName) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// IsUnread reports whether Unread lists a node.
+func (r *Request) IsUnread(node int) bool {
+	_, found := slices.BinarySearch(r.Unread, node)
+	return found
+}
+
+// Protects returns why a pod may not move under this request, or nil.
+func (r *Request) Protects(b *board.Board, pod *cluster.Pod) *protection.Refusal {
+	if refusal := r.Guard.Check(pod); refusal != nil || !r.Spec.ByUsage() {
+		return refusal
+	}
+	if _, ok := b.Readings().Nodes[pod.Spec.NodeName]; !ok {
+		return protection.Refuse(v1alpha1.ReasonNoReading, "its node has no fresh reading")
+	}
+	if _, ok := b.Readings().Pods[pod.UID]; !ok {
+		return protection.Refuse(v1alpha1.ReasonNoReading, "it has no fresh reading, so what it would take along is not known")
+	}
+	return nil
 }
 
 // ByHand reports whether the request stands for a move written by hand.
@@ -102,13 +128,21 @@ func (r *Request) subjects(b *board.Board) iter.Seq2[*cluster.Pod, int] {
 }
 
 // HelperMoves returns how many moves in a command may only clear the way.
-func (r *Request) HelperMoves() int { return int(ptr.Deref(r.Spec.HelperMoves(), 0)) }
+func (r *Request) HelperMoves() int {
+	if r.Spec.MakeRoom != nil {
+		return int(*r.Spec.MakeRoom.MaxMovesPerPod)
+	}
+	return int(ptr.Deref(r.Spec.HelperMoves(), 0))
+}
 
 // Buffer returns the free share of the request's schedulable nodes.
 func (r *Request) Buffer(b *board.Board) v1alpha1.Buffer {
-	sum := b.SumOf(b.Everything.Nodes, func(node int) bool { return r.Member[node] })
+	sum := b.SumOf(b.Everything.Nodes, func(node int) bool { return r.Member[node] || r.IsUnread(node) })
 	return sum.Buffer()
 }
+
+// Gauge returns the column by which the request judges the load on a resource.
+func (r *Request) Gauge(b *board.Board, resource int) int { return b.Gauge(resource, r.Spec.ByUsage()) }
 
 func matching(b *board.Board, selector *v1alpha1.Selector) ([]bool, error) {
 	compiled, err := selector.Compile()
@@ -125,11 +159,11 @@ func matching(b *board.Board, selector *v1alpha1.Selector) ([]bool, error) {
 // shares is a fraction of allocatable for each of a board's resources, or Never for one without.
 type shares []float64
 
-func sharesOf(b *board.Board, thresholds v1alpha1.Thresholds) shares {
+func (r *Request) sharesOf(b *board.Board, thresholds v1alpha1.Thresholds) shares {
 	s := slices.Repeat(shares{Never}, len(b.Resources))
-	for r, name := range b.Resources {
+	for i, name := range b.Resources[:b.Room] {
 		if percent, ok := thresholds[string(name)]; ok {
-			s[r] = float64(percent) / 100
+			s[r.Gauge(b, i)] = float64(percent) / 100
 		}
 	}
 	return s

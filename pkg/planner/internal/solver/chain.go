@@ -7,16 +7,16 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/load"
-	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
 )
 
 const (
 	// A chain is looked for on this many nodes, those nearest to having room, and on each with this
 	// many sets of pods. A helper that needs help itself gets a quarter of the nodes.
-	chainNodes, chainSets = 24, 6
-	// chainBudget is the work that one plan may spend on chains.
-	chainBudget = 200_000_000
+	chainNodes, chainSets = 24, 12
+	// chainBudget is the work that one plan may spend on chains. One chain may take chainWorkPerNode
+	// for each node, and for spareNodes more.
+	chainBudget, chainWorkPerNode, spareNodes = 200_000_000, 5_000, 500
 )
 
 // unblock makes a chain or a swap for each violation that has one, and returns how many it made.
@@ -30,20 +30,11 @@ func (s *Solver) unblock(violations []goal.Violation, helpers int) (made int) {
 			pods = s.mostRelievingFirst(v, pods)
 		}
 		s.command++
-		if !s.Stopped() && v.Cost() > 0 && slices.ContainsFunc(pods, func(pod *cluster.Pod) bool { return s.shortestChain(pod, helpers) }) {
+		if !s.Stopped() && v.Cost() > 0 && slices.ContainsFunc(pods, func(pod *cluster.Pod) bool { return s.chain(pod, nil, helpers) }) {
 			made++
 		}
 	}
 	return made
-}
-
-func (s *Solver) shortestChain(pod *cluster.Pod, helpers int) bool {
-	for most := 1; most <= helpers; most++ {
-		if s.chain(pod, nil, most) {
-			return true
-		}
-	}
-	return false
 }
 
 // mostRelievingFirst puts the smaller of two pods first if either would do, and leaves out slivers.
@@ -64,20 +55,22 @@ func (s *Solver) mostRelievingFirst(v goal.Violation, pods []*cluster.Pod) []*cl
 }
 
 // Cut reports whether the search for chains ran out of work.
-func (s *Solver) Cut() bool { return s.chainWork >= chainBudget }
+func (s *Solver) Cut() bool { return s.cut || s.exhausted() }
+
+func (s *Solver) exhausted() bool { return s.chainWork >= chainBudget }
 
 // HelpersWouldMend returns for how many more nodes, workloads or pods a plan could do something if so
 // many helper moves were allowed. It looks briefly, and leaves the board as it is.
 func (s *Solver) HelpersWouldMend(helpers int) (count int) {
-	mark, spent := s.Board.Mark(), s.chainWork
-	defer func() { s.Board.Rewind(mark); s.chainWork = spent }()
+	mark, spent, cut := s.Board.Mark(), s.chainWork, s.cut
+	defer func() { s.Board.Rewind(mark); s.chainWork, s.cut = spent, cut }()
 	s.chainWork = chainBudget - chainBudget/50
 	violations := s.Request.Violations(s.Board)
 	if len(violations) == 0 || violations[0].Drain == nil {
 		return s.unblock(violations, helpers)
 	}
 	for _, v := range violations {
-		if verdict := s.verdicts[v.Node]; verdict == nil || verdict.Refusal.Reason != v1alpha1.ReasonNoTarget || v.Cost() == 0 || s.Cut() {
+		if verdict := s.verdicts[v.Node]; verdict == nil || verdict.Refusal.Reason != v1alpha1.ReasonNoTarget || v.Cost() == 0 || s.exhausted() {
 			continue
 		}
 		before := s.Board.Mark()
@@ -90,115 +83,37 @@ func (s *Solver) HelpersWouldMend(helpers int) (count int) {
 	return count
 }
 
-// chain moves a pod after at most so many others have made way for it, or moves nothing.
+// chain moves a pod after the fewest others, and at most so many, have made way for it, or moves nothing.
 func (s *Solver) chain(pod, helps *cluster.Pod, helpers int) bool {
 	t := s.trip(pod, helps)
-	if s.Cut() || t.grounded() != nil || len(t.companions) > 0 || !s.Steered(pod) {
+	if s.exhausted() || t.grounded() != nil || len(t.companions) > 0 || !s.Steered(pod) {
 		return false
 	}
 	width := chainNodes
 	if helps == nil {
+		s.chainEnd = s.work + chainWorkPerNode*(len(s.Board.Nodes)+spareNodes)
 		defer func(before int) { s.chainWork += s.work - before }(s.work)
 	} else {
 		width /= 4
 	}
-	for _, site := range t.sites(helpers, width) {
-		if s.clear(pod, helps, site, helpers) || helps == nil && s.swap(pod, site) {
-			return true
+	sites := t.sites(helpers, width)
+	for most := 1; most <= helpers; most++ {
+		for _, site := range sites {
+			if s.work > s.chainEnd {
+				s.cut = true
+				return false
+			}
+			if site.least <= most && (s.clear(pod, helps, site, most) || helps == nil && most == 1 && s.swap(pod, site)) {
+				return true
+			}
 		}
 	}
 	return false
 }
 
-// site is a node that would be a good target if some pods left.
-type site struct {
-	node int
-	// blockers must all leave, and short is the room that others must free on top of that.
-	blockers []*cluster.Pod
-	short    []int64
-	// least is a lower bound on the pods that must leave, and gap is short as a share of the node.
-	least int
-	gap   float64
-}
-
-// sites returns up to width of the nodes that so many moves might clear, the nearest first.
-func (t *trip) sites(helpers, width int) (sites []site) {
-	for _, node := range t.pool(t.pod).Nodes {
-		if !t.open(node) || t.price.Limit == nil && t.order(node) == goal.Never {
-			continue
-		}
-		t.work += tripWork
-		if s, ok := t.site(node); ok && s.least > 0 && s.least <= helpers {
-			sites = append(sites, s)
-		}
-	}
-	slices.SortStableFunc(sites, func(a, b site) int { return cmp.Or(a.least-b.least, cmp.Compare(a.gap, b.gap)) })
-	return sites[:min(len(sites), width)]
-}
-
-func (t *trip) site(node int) (site, bool) {
-	b := t.Board
-	s, limit := site{node: node, short: slices.Clone(t.asks)}, b.Allocatable(node)
-	if t.price.Limit != nil {
-		limit = t.price.Limit(node)
-	}
-	s.blockers = slices.Concat(b.Repelling(t.pod, node), b.HoldingPorts(t.pod, node))
-	slices.SortFunc(s.blockers, board.ByName)
-	if s.blockers = slices.Compact(s.blockers); slices.ContainsFunc(s.blockers, func(pod *cluster.Pod) bool { return !t.mayStepAside(pod) }) {
-		return s, false
-	}
-	for r := range s.short {
-		if s.short[r] > 0 || t.price.Limit != nil {
-			s.short[r] += b.Taken(node)[r] - limit[r]
-		}
-		for _, blocker := range s.blockers {
-			if b.At(blocker) == node {
-				s.short[r] -= b.Has(blocker)[r]
-			}
-		}
-		if s.short[r] = max(s.short[r], 0); s.short[r] == 0 {
-			continue
-		}
-		count, enough := t.fewestHolding(node, r, s.short[r])
-		if !enough {
-			return s, false
-		}
-		s.least, s.gap = max(s.least, count), s.gap+load.Share(s.short[r], b.Allocatable(node)[r])
-	}
-	s.least += len(s.blockers)
-	return s, true
-}
-
-// fewestHolding returns how many of a node's pods must step aside at least to free an amount of one resource.
-func (t *trip) fewestHolding(node, r int, amount int64) (count int, enough bool) {
-	var held []int64
-	for _, pod := range t.Board.Residents(node) {
-		if t.mayStepAside(pod) {
-			held = append(held, t.Board.Has(pod)[r])
-		}
-	}
-	t.work += 10 * len(held)
-	slices.Sort(held)
-	for ; amount > 0 && count < len(held); count++ {
-		amount -= held[len(held)-1-count]
-	}
-	return count, amount <= 0
-}
-
-func (s *Solver) mayStepAside(pod *cluster.Pod) bool {
-	return !s.Board.Away(pod) && s.Protected(pod) == nil && s.Request.Member[s.Board.At(pod)]
-}
-
-// others returns the pods on a site that may step aside, besides its blockers.
-func (s *Solver) others(at site) []*cluster.Pod {
-	return slices.DeleteFunc(s.movable(s.Board.Residents(at.node)), func(other *cluster.Pod) bool {
-		return !s.mayStepAside(other) || slices.Contains(at.blockers, other)
-	})
-}
-
 // clear moves the fewest pods off a site and the pod onto it. A pod that cannot leave is struck from the choice.
 func (s *Solver) clear(pod, helps *cluster.Pod, at site, helpers int) bool {
-	mark, others := s.Board.Mark(), s.others(at)
+	mark, before, others := s.Board.Mark(), len(s.moves), s.others(at, cmp.Or(helps, pod))
 	for range chainSets {
 		chosen, whole := s.covering(others, at.short)
 		if chosen = slices.Concat(at.blockers, chosen); !whole || len(chosen) > helpers {
@@ -209,17 +124,19 @@ func (s *Solver) clear(pod, helps *cluster.Pod, at site, helpers int) bool {
 			t.take(at.node)
 			return true
 		}
+		// If others went before it, a pod like it may still have a place.
+		first := len(s.moves) == before
 		if s.Board.Rewind(mark); stuck == nil || slices.Contains(at.blockers, stuck) {
 			return false
 		}
-		others = slices.DeleteFunc(others, func(other *cluster.Pod) bool { return other == stuck || s.alike(other, stuck) })
+		others = slices.DeleteFunc(others, func(other *cluster.Pod) bool { return other == stuck || first && s.alike(other, stuck) })
 	}
 	return false
 }
 
 // alike reports whether two pods of one node have the same targets.
 func (s *Solver) alike(a, b *cluster.Pod) bool {
-	return a.Requests == b.Requests && a.LabelSet == b.LabelSet
+	return a.Requests == b.Requests && a.LabelSet == b.LabelSet && slices.Equal(s.Board.Asks(a), s.Board.Asks(b))
 }
 
 // stepAside moves pods to anywhere but a node, with spare helper moves of their own, and returns the first that cannot go.
@@ -249,7 +166,7 @@ func (s *Solver) swap(pod *cluster.Pod, at site) bool {
 	if len(at.blockers) > 0 || at.least > 1 || !s.Request.Open(b, from) || s.Request.Price(b, pod).Limit == nil {
 		return false
 	}
-	for _, other := range s.others(at) {
+	for _, other := range s.others(at, pod) {
 		if _, whole := s.covering([]*cluster.Pod{other}, at.short); !whole || !s.Steered(other) {
 			continue
 		}

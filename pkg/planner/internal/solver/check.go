@@ -12,10 +12,13 @@ import (
 // Check returns why a move may not start on the board as it stands, protections aside, or nil. The
 // pods that must leave with it, for the sake of a shared volume, are returned too.
 func (s *Solver) Check(move Move) (companions []*cluster.Pod, refusal *protection.Refusal) {
+	if move.MakesRoom() {
+		return nil, s.checkRoom(move)
+	}
 	t := s.trip(move.Pod, move.For)
 	purpose := t.price
 	if move.For != nil {
-		if s.Board.Away(move.For) || move.For.Spec.NodeName != "" && s.Protected(move.For) != nil {
+		if s.Board.Away(move.For) || s.Protected(move.For) != nil {
 			return nil, protection.Refuse(v1alpha1.ReasonNoBenefit, "it was to make way for pod %s, which no longer needs it or cannot move", move.For.Name)
 		}
 		// In a swap, either pod may be the one whose node is at fault.
@@ -34,7 +37,9 @@ func (s *Solver) Check(move Move) (companions []*cluster.Pod, refusal *protectio
 
 // Start puts a move on the board as an open one, which counts towards the limits.
 func (s *Solver) Start(move Move) {
-	s.Board.Start(move.Pod, move.To)
+	if s.Board.Start(move.Pod, move.To); move.MakesRoom() {
+		s.Board.Hold(move.For, move.Room)
+	}
 	s.limits.count(move.Pod.Namespace, move.Pod.Spec.NodeName, 1)
 }
 

@@ -1,6 +1,7 @@
 package solver
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
@@ -23,6 +24,51 @@ type Verdict struct {
 
 // VerdictOn returns the verdict on a node, or nil.
 func (s *Solver) VerdictOn(node int) *Verdict { return s.verdicts[node] }
+
+// drainDearest empties the nodes in the goal's order, which with prices is the dearest first. If that
+// leaves some, it also tries them by price for the room that they need, and keeps whichever saves more.
+func (s *Solver) drainDearest(violations []goal.Violation) {
+	b, start := s.Board, s.Board.Mark()
+	thrifty := slices.Clone(violations)
+	value := func(v goal.Violation) float64 {
+		if v.Drain.Underway {
+			return goal.Never
+		}
+		return b.Price(v.Node) / max(b.Size(b.Settled(v.Node)), goal.Epsilon)
+	}
+	slices.SortStableFunc(thrifty, func(x, y goal.Violation) int { return cmp.Compare(value(y), value(x)) })
+	same, all := slices.EqualFunc(violations, thrifty, func(x, y goal.Violation) bool { return x.Node == y.Node }), 0.0
+	for _, v := range violations {
+		all += b.Price(v.Node)
+	}
+	s.drainAll(violations)
+	saved, verdicts, moves := s.saved(), s.Verdicts, slices.Clone(s.moves)
+	if same || s.Stopped() || saved > all-goal.Epsilon {
+		return
+	}
+	s.Restart(start)
+	if s.drainAll(thrifty); s.saved() > saved+goal.Epsilon {
+		return
+	}
+	s.Restart(start)
+	s.Verdicts = verdicts
+	for _, v := range verdicts {
+		if s.verdicts[v.Node] = v; v.Refusal == nil {
+			b.Close(v.Node)
+		}
+	}
+	s.remake(moves)
+}
+
+// saved returns the price of the nodes that can be emptied.
+func (s *Solver) saved() (sum float64) {
+	for _, v := range s.Verdicts {
+		if v.Refusal == nil {
+			sum += s.Board.Price(v.Node)
+		}
+	}
+	return sum
+}
 
 // drainAll empties nodes one after another, each whole or not at all.
 func (s *Solver) drainAll(violations []goal.Violation) {

@@ -52,11 +52,13 @@ func (t *trip) explain() *protection.Refusal {
 		foreign: pool.Foreign,
 		"node(s) are ruled out by its selector, affinity or tolerations": len(t.Board.Nodes) - len(pool.Nodes) - pool.Foreign,
 	}
-	var closed, unfit int
+	var closed, unread, unfit int
 	var harmful *protection.Refusal
 	for _, node := range pool.Nodes {
 		switch {
 		case node == t.from:
+		case t.Request.IsUnread(node):
+			unread++
 		case !t.open(node):
 			closed++
 		case t.order(node) == goal.Never:
@@ -76,6 +78,7 @@ func (t *trip) explain() *protection.Refusal {
 		return harmful
 	}
 	objections["node(s) are cordoned, not Ready, going away or not selected"] = closed
+	objections["node(s) have no fresh reading"] = unread
 	objections["node(s) "+cmp.Or(t.price.Unfit, "would not serve the goal")] = unfit
 	refusal := protection.Refuse(v1alpha1.ReasonNoTarget, "no node can take it: %s", words(objections))
 	if bySize {

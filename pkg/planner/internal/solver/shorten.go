@@ -36,7 +36,12 @@ func (s *Solver) shorten(start board.Mark, eligible filter, troubled []int) {
 		return
 	}
 	s.Board.Rewind(start)
-	for _, move := range first {
+	s.remake(first)
+}
+
+// remake makes the moves of an earlier plan again, on the board that it started from.
+func (s *Solver) remake(moves []Move) {
+	for _, move := range moves {
 		s.command = move.command
 		s.make(move)
 	}

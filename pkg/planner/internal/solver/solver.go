@@ -41,6 +41,8 @@ type Solver struct {
 	Lookahead int
 	// Verdicts has one for each node that a drain selects, in the order they would be drained.
 	Verdicts []*Verdict
+	// Admissions has one for each Pending pod that was tried, in that order.
+	Admissions []Admission
 
 	verdicts map[int]*Verdict // by node
 	moves    []Move           // replaced or appended to, never changed
@@ -48,6 +50,8 @@ type Solver struct {
 	limits   limits
 
 	refusals map[*cluster.Pod]*protection.Refusal
+	// waived, if set, picks the refusals that a chain may pass over, to find out what is in the way.
+	waived func(*protection.Refusal) bool
 	// roomless remembers the shapes of pod that no node has room for, until some room is freed.
 	roomless map[shape]*protection.Refusal
 	// reserved nodes are being cleared for a pod, and take no other.
@@ -59,6 +63,9 @@ type Solver struct {
 	work int
 	// spare is the backtracking that joint placement may still do, and chainWork what chains have cost.
 	spare, chainWork int
+	// chainEnd is the work at which the present chain is given up, and cut is true once one has been.
+	chainEnd int
+	cut      bool
 }
 
 // Move is one planned move, by node index.
@@ -67,10 +74,15 @@ type Move struct {
 	From, To int
 	// For is set if the move only clears the way for this pod.
 	For *cluster.Pod
+	// Room is the node that is cleared, if For is a Pending pod.
+	Room int
 	// Loss says what spread the move gives up, if any.
 	Loss    string
 	command int
 }
+
+// MakesRoom reports whether the move is for the sake of a Pending pod.
+func (m Move) MakesRoom() bool { return m.For != nil && m.For.Spec.NodeName == "" }
 
 // Command is moves that are only worth making together: one move, a chain, or a node's drain. They
 // are in order, and each passes every check with only the earlier ones made.
@@ -94,7 +106,9 @@ func (s *Solver) Solve() {
 	switch {
 	case len(violations) == 0:
 	case violations[0].Drain != nil:
-		s.drainAll(violations)
+		s.drainDearest(violations)
+	case violations[0].Pending != nil:
+		s.admitAll(violations)
 	default:
 		eligible := firstOverloaded(violations)
 		troubled := s.settle(eligible)
@@ -146,7 +160,7 @@ func (s *Solver) settle(eligible filter) (troubled []int) {
 // Restart takes back all that Solve has done since a mark.
 func (s *Solver) Restart(to board.Mark) {
 	s.Board.Rewind(to)
-	s.Verdicts = nil
+	s.Verdicts, s.Admissions = nil, nil
 	clear(s.verdicts)
 }
 
@@ -179,8 +193,9 @@ func (s *Solver) Commands() (commands []Command) {
 // make plans a move as part of the present command.
 func (s *Solver) make(move Move) {
 	move.From, move.command = s.Board.At(move.Pod), s.command
-	s.Board.Move(move.Pod, move.To)
-	s.record(append(s.moves, move), move.Pod, 1)
+	if s.Board.Move(move.Pod, move.To); move.From != board.Nowhere { // A Pending pod costs no eviction.
+		s.record(append(s.moves, move), move.Pod, 1)
+	}
 }
 
 // withdraw takes one move out of the plan, wherever it is. Those after it may have counted on it.
@@ -206,7 +221,7 @@ func (s *Solver) record(moves []Move, pod *cluster.Pod, sign int32) {
 func (s *Solver) Protected(pod *cluster.Pod) *protection.Refusal {
 	refusal, known := s.refusals[pod]
 	if !known {
-		if refusal = s.Request.Guard.Check(pod); refusal == nil && s.StartFirstRefused != "" && s.StartsFirst(pod) {
+		if refusal = s.Request.Protects(s.Board, pod); refusal == nil && s.StartFirstRefused != "" && s.StartsFirst(pod) {
 			refusal = protection.Refuse(v1alpha1.ReasonStartFirstRefused, "its replacement was to start first, but %s", s.StartFirstRefused)
 		}
 		s.refusals[pod] = refusal
@@ -216,17 +231,21 @@ func (s *Solver) Protected(pod *cluster.Pod) *protection.Refusal {
 
 var qosClasses = []corev1.PodQOSClass{corev1.PodQOSBestEffort, corev1.PodQOSBurstable, corev1.PodQOSGuaranteed}
 
-// movable returns those of the pods that are unprotected and have no move yet, the least missed first:
-// lowest priority, then BestEffort, Burstable, Guaranteed, then lowest deletion cost, then smallest,
-// and last those that a recent move made.
+// movable returns those of the pods that are unprotected and have no move yet, the least missed first.
 func (s *Solver) movable(pods []*cluster.Pod) []*cluster.Pod {
+	return s.leastMissed(pods, func(pod *cluster.Pod) bool { return !s.Board.Away(pod) && s.Protected(pod) == nil })
+}
+
+// leastMissed returns the accepted pods by lowest priority, then BestEffort, Burstable, Guaranteed, then
+// lowest deletion cost, then smallest, and last those that a recent move made.
+func (s *Solver) leastMissed(pods []*cluster.Pod, accept func(*cluster.Pod) bool) []*cluster.Pod {
 	type keyed struct {
 		pod *cluster.Pod
 		key [5]float64
 	}
 	var all []keyed
 	for _, pod := range pods {
-		if s.Board.Away(pod) || s.Protected(pod) != nil {
+		if !accept(pod) {
 			continue
 		}
 		var deletionCost, recent int

@@ -75,7 +75,10 @@ func (t *trip) grounded() *protection.Refusal {
 	if t.helps == nil && t.price.Stay != nil {
 		return t.price.Stay
 	}
-	if refusal := t.limits.check(t.pod); refusal != nil {
+	if t.from == board.Nowhere {
+		return nil
+	}
+	if refusal := t.limits.check(t.pod); refusal != nil && !t.waives(refusal) {
 		return refusal
 	}
 	switch {
@@ -138,6 +141,9 @@ func (t *trip) harm(node int) (h harm) {
 	t.prepare()
 	if t.anchor != nil && t.Board.At(t.anchor) != node {
 		h.parts = t.anchor
+	}
+	if t.from == board.Nowhere {
+		return h // Whatever the harm, the scheduler would put a Pending pod there.
 	}
 	for _, pin := range t.pins {
 		if !pin.Together(t.from, node) {
@@ -224,6 +230,8 @@ func (t *trip) check(node int) *protection.Refusal {
 		return refusal
 	case node == t.from:
 		return protection.Refuse(v1alpha1.ReasonNoBenefit, "it is on %s already", name)
+	case t.Request.IsUnread(node):
+		return protection.Refuse(v1alpha1.ReasonNoReading, "%s has no fresh reading", name)
 	case !t.open(node):
 		return protection.Refuse(v1alpha1.ReasonNoTarget, "%s is cordoned, not Ready, going away or not selected", name)
 	}

@@ -1,0 +1,123 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/price"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner"
+	"github.com/kube-rebalancer/rebalancer/pkg/protection"
+)
+
+// Pin is a pod that keeps its node from being emptied.
+type Pin struct {
+	Namespace string          `json:"namespace"`
+	Pod       string          `json:"pod"`
+	Reason    v1alpha1.Reason `json:"reason"`
+}
+
+func (p Pin) String() string { return fmt.Sprintf("%s/%s (%s)", p.Namespace, p.Pod, p.Reason) }
+
+// pins reports whether a pod stays for a reason of its own, and not only because its node does.
+func pins(pod v1alpha1.BlockedPod, node *protection.Refusal) bool {
+	return pod.Reason != v1alpha1.ReasonDrainBlocked && pod.Reason != v1alpha1.ReasonDaemonSet && pod.Message != node.Message
+}
+
+func (p *Plan) addSavings(in planner.Input, made *planner.Report) {
+	p.Summary.UnpricedNodes = []string{}
+	if in.Request.Spec.Drain == nil {
+		return
+	}
+	var faults []string
+	p.priced = in.PriceTable != nil
+	for _, node := range in.Snapshot.Nodes {
+		_, known := price.Of(node.Node, in.PriceTable)
+		if err := price.Fault(node.Node); err != nil {
+			faults = append(faults, err.Error())
+		}
+		p.priced = p.priced || known
+	}
+	p.Warnings = append(p.Warnings, faults[:min(len(faults), 3)]...)
+	var emptied []*corev1.Node
+	for _, drain := range made.Drains {
+		if drain.Refusal == nil {
+			emptied = append(emptied, in.Snapshot.Node(drain.Node).Node)
+		}
+	}
+	saved := price.Saved(emptied, in.PriceTable)
+	p.Summary.HourlySavings, p.Summary.MonthlySavings, p.Summary.UnpricedNodes = saved.Hourly, saved.Monthly, orEmpty(saved.Unpriced)
+}
+
+// Savings puts the savings into words, or is empty if no node has a price.
+func (p *Plan) Savings() string {
+	if !p.priced {
+		return ""
+	}
+	s := p.Summary
+	text := fmt.Sprintf("%s an hour, or %s a month, once the emptied nodes are removed",
+		price.Format(s.HourlySavings), price.Format(s.MonthlySavings))
+	if len(s.UnpricedNodes) > 0 {
+		text += "; no price is known for " + some(s.UnpricedNodes, 5)
+	}
+	return text
+}
+
+// some lists the first few of a list.
+func some[T any](list []T, few int) string {
+	var words []string
+	for _, item := range list[:min(len(list), few)] {
+		words = append(words, fmt.Sprint(item))
+	}
+	if len(list) > few {
+		words = append(words, fmt.Sprintf("and %d more", len(list)-few))
+	}
+	return strings.Join(words, ", ")
+}
+
+// Kept returns the nodes that cannot be emptied, the dearest first.
+func (p *Plan) Kept() []NodeChange {
+	kept := slices.DeleteFunc(slices.Clone(p.Nodes), func(c NodeChange) bool { return c.Refusal == nil })
+	slices.SortStableFunc(kept, func(a, b NodeChange) int {
+		return cmp.Compare(ptr.Deref(b.HourlyPrice, -1), ptr.Deref(a.HourlyPrice, -1))
+	})
+	return kept
+}
+
+// Cost returns the node's price per hour and per month.
+func (c NodeChange) Cost() []string {
+	if c.HourlyPrice == nil {
+		return []string{"?", "?"}
+	}
+	return []string{price.Format(*c.HourlyPrice), fmt.Sprintf("%.2f", *c.HourlyPrice*price.HoursPerMonth)}
+}
+
+func (p *Plan) writeRefusals(out *terminal.Printer, wide bool) {
+	header, kept, few := []string{"NOT DRAINED", "REASON", "DETAIL"}, p.Kept(), 3
+	if len(kept) == 0 {
+		return
+	}
+	shown := kept[:min(len(kept), brief)]
+	if wide {
+		shown, few = kept, len(p.Blocked)
+	}
+	var rows [][]terminal.Text
+	for _, node := range shown {
+		row := terminal.Row(node.Name, string(node.Refusal.Reason), node.Refusal.Message)
+		if p.priced {
+			header = []string{"NOT DRAINED", "PER HOUR", "PER MONTH", "KEPT BY"}
+			why := cmp.Or(some(node.PinnedBy, few), fmt.Sprintf("%s: %s", node.Refusal.Reason, node.Refusal.Message))
+			row = terminal.Row(slices.Concat([]string{node.Name}, node.Cost(), []string{why})...)
+		}
+		rows = append(rows, row)
+	}
+	out.Line()
+	out.Table(header, rows)
+	writeOmitted(out, len(kept)-len(shown), "more node")
+}

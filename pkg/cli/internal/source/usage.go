@@ -1,0 +1,55 @@
+package source
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/usage"
+	"github.com/kube-rebalancer/rebalancer/pkg/load"
+)
+
+// Readings returns what the samples say, each taken as sustained.
+func (c *Cluster) Readings() *load.Readings {
+	return c.Usage.Readings(c.Snapshot, c.Time, 0)
+}
+
+// SampleNodes asks a live cluster what its nodes use. A fault is kept as the reason why readings are missing.
+func (c *Cluster) SampleNodes(ctx context.Context) {
+	c.sample(func(client usage.Client) ([]runtime.Object, error) { return client.Nodes(ctx) })
+}
+
+// SamplePods is SampleNodes for some pods, once nodes have readings.
+func (c *Cluster) SamplePods(ctx context.Context, pods []*cluster.Pod) {
+	if !c.Usage.Empty() {
+		c.sample(func(client usage.Client) ([]runtime.Object, error) { return client.Pods(ctx, pods) })
+	}
+}
+
+// SampleAll asks a live cluster for all the readings that it has.
+func (c *Cluster) SampleAll(ctx context.Context) {
+	var pods []*cluster.Pod
+	for _, node := range c.Nodes {
+		pods = append(pods, node.Pods...)
+	}
+	c.SampleNodes(ctx)
+	c.SamplePods(ctx, pods)
+}
+
+func (c *Cluster) sample(read func(usage.Client) ([]runtime.Object, error)) {
+	if c.config == nil {
+		return
+	}
+	var samples []runtime.Object
+	client, err := usage.NewClient(c.config)
+	if err == nil {
+		samples, err = read(client)
+	}
+	for _, sample := range samples {
+		c.Usage.Add(sample)
+	}
+	if err != nil {
+		c.Usage.Fault = err.Error()
+	}
+}

@@ -1,0 +1,67 @@
+package board
+
+import (
+	"slices"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/load"
+)
+
+// Measured use is two more columns, so a pod takes its use along as it does its requests, and what
+// belongs to no pod stays on the node. Where there is no reading, requests stand in for it.
+
+type measured struct {
+	readings *load.Readings
+	// byUse is true if the request being planned goes by use.
+	byUse   bool
+	useRows map[*cluster.Pod][]int64
+}
+
+func (a *Amounts) measure(s Setup) {
+	if s.Usage == nil {
+		return
+	}
+	a.measured = measured{s.Usage, s.ByUse, map[*cluster.Pod][]int64{}}
+	for i, node := range s.Snapshot.Nodes {
+		if use, ok := s.Usage.Nodes[node.Name]; ok {
+			a.setUse(a.settled.row(i), use.Least)
+			a.setUse(a.taken.row(i), use.Most)
+		}
+	}
+}
+
+func (a *Amounts) setUse(row []int64, use load.Use) {
+	row[a.Room+CPU], row[a.Room+Memory] = use.MilliCPU, use.Memory
+}
+
+func (a *Amounts) withUse(pod *cluster.Pod, requested []int64) []int64 {
+	row, known := a.useRows[pod]
+	if !known {
+		row = requested
+		if use, ok := a.readings.Pods[pod.UID]; ok {
+			row = slices.Clone(row)
+			a.setUse(row, use)
+		}
+		a.useRows[pod] = row
+	}
+	return row
+}
+
+// Gauge returns the column that gives the load on a resource. Only CPU and memory are measured.
+func (a *Amounts) Gauge(r int, byUse bool) int {
+	if byUse && r < Pods {
+		return a.Room + r
+	}
+	return r
+}
+
+// Readings returns those of the Setup.
+func (a *Amounts) Readings() *load.Readings { return a.readings }
+
+// Sustained is Settled, with only the use that the node has kept up. The node must have a reading.
+func (b *Board) Sustained(node int) []int64 {
+	row, use := slices.Clone(b.Settled(node)), b.readings.Nodes[b.Nodes[node].Name]
+	row[b.Room+CPU] -= use.Least.MilliCPU - use.Sustained.MilliCPU
+	row[b.Room+Memory] -= use.Least.Memory - use.Sustained.Memory
+	return row
+}

@@ -1,0 +1,139 @@
+package solver
+
+import (
+	"cmp"
+	"slices"
+
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/load"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
+	"github.com/kube-rebalancer/rebalancer/pkg/protection"
+)
+
+// site is a node that would be a good target if some pods left.
+type site struct {
+	node int
+	// blockers must all leave, and short is the room that others must free on top of that.
+	blockers []*cluster.Pod
+	short    []int64
+	// least is a lower bound on the pods that must leave, and gap is short as a share of the node.
+	least int
+	gap   float64
+}
+
+// sites returns up to width of the nodes that so many moves might clear, the nearest first.
+func (t *trip) sites(helpers, width int) (nearest []site) {
+	nodes := t.pool(t.pod).Nodes
+	if held := t.Board.HeldFor(t.pod); held != board.Nowhere {
+		nodes = []int{held}
+	}
+	var all []site
+	for _, node := range nodes {
+		if !t.open(node) || t.price.Limit == nil && t.order(node) == goal.Never {
+			continue
+		}
+		t.work += tripWork
+		if s, ok := t.site(node); ok && s.least > 0 && s.least <= helpers {
+			all = append(all, s)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b site) int { return cmp.Or(a.least-b.least, cmp.Compare(a.gap, b.gap)) })
+	for _, s := range all {
+		if t.prepare(); len(nearest) < width && !t.rules.Skews(t.from, s.node) && !t.filters()[0].Hopeless(s.node) {
+			nearest = append(nearest, s)
+		}
+	}
+	return nearest
+}
+
+func (t *trip) site(node int) (site, bool) {
+	b, purpose := t.Board, cmp.Or(t.helps, t.pod)
+	s, limit := site{node: node, short: make([]int64, len(t.asks))}, b.Allocatable(node)[:b.Room]
+	if t.price.Limit != nil {
+		limit = t.price.Limit(node)
+	}
+	s.blockers = slices.Concat(b.Repelling(t.pod, node), b.HoldingPorts(t.pod, node))
+	slices.SortFunc(s.blockers, board.ByName)
+	s.blockers = slices.Compact(s.blockers)
+	if slices.ContainsFunc(s.blockers, func(pod *cluster.Pod) bool { return !t.mayStepAside(pod, purpose) }) {
+		return s, false
+	}
+	var rows [][]int64
+	for r := range limit {
+		if t.asks[r] > 0 || t.price.Limit != nil {
+			s.short[r] = t.asks[r] + b.Taken(node)[r] - limit[r]
+		}
+		for _, blocker := range s.blockers {
+			if b.At(blocker) == node {
+				s.short[r] -= b.Has(blocker)[r]
+			}
+		}
+		if s.short[r] = max(s.short[r], 0); s.short[r] == 0 {
+			continue
+		}
+		if rows == nil {
+			rows = t.yielding(node, purpose)
+		}
+		count, enough := fewestHolding(rows, r, s.short[r])
+		if !enough {
+			return s, false
+		}
+		s.least, s.gap = max(s.least, count), s.gap+load.Share(s.short[r], b.Allocatable(node)[r])
+	}
+	s.least += len(s.blockers)
+	return s, true
+}
+
+// yielding returns the room of each pod on a node that may step aside for another.
+func (s *Solver) yielding(node int, purpose *cluster.Pod) (rows [][]int64) {
+	s.work += 10 * len(s.Board.Residents(node))
+	for _, pod := range s.Board.Residents(node) {
+		if s.mayStepAside(pod, purpose) {
+			rows = append(rows, s.Board.Has(pod))
+		}
+	}
+	return rows
+}
+
+// fewestHolding returns how many of the rows it takes at least to add up to an amount of one resource.
+func fewestHolding(rows [][]int64, r int, amount int64) (count int, enough bool) {
+	slices.SortFunc(rows, func(a, b []int64) int { return cmp.Compare(b[r], a[r]) })
+	for ; amount > 0 && count < len(rows); count++ {
+		amount -= rows[count][r]
+	}
+	return count, amount <= 0
+}
+
+func (s *Solver) mayStepAside(pod, purpose *cluster.Pod) bool {
+	if s.Board.Away(pod) || !s.Request.Member[s.Board.At(pod)] {
+		return false
+	}
+	refusal := s.standsFirm(pod, purpose)
+	return refusal == nil || s.waives(refusal)
+}
+
+var outranks = protection.Refuse(v1alpha1.ReasonPriority, "its priority is above that of the Pending pod")
+
+// standsFirm returns why a pod does not make way for another, or nil.
+func (s *Solver) standsFirm(pod, purpose *cluster.Pod) *protection.Refusal {
+	priority := corev1helpers.PodPriority
+	if purpose.Spec.NodeName == "" && priority(pod.Pod) > priority(purpose.Pod) && !pod.PartOfNode() {
+		return outranks
+	}
+	return s.Protected(pod)
+}
+
+func (s *Solver) waives(refusal *protection.Refusal) bool {
+	return s.waived != nil && s.waived(refusal)
+}
+
+// others returns the pods on a site that may step aside, besides its blockers.
+func (s *Solver) others(at site, purpose *cluster.Pod) []*cluster.Pod {
+	return s.leastMissed(s.Board.Residents(at.node), func(other *cluster.Pod) bool {
+		return s.mayStepAside(other, purpose) && !slices.Contains(at.blockers, other)
+	})
+}
