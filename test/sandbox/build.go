@@ -41,8 +41,9 @@ func Tool(ctx context.Context, name string) (string, error) {
 	return produce(ctx, tool, "make", tool)
 }
 
-// buildControlPlane stamps the control plane with its version, as a release is. Helm asks for it.
-func buildControlPlane(ctx context.Context) (string, error) {
+// ControlPlane returns the path of a current build of etcd and Kubernetes, which Start would make too.
+// It is stamped with its version, as a release is. Helm asks for that.
+func ControlPlane(ctx context.Context) (string, error) {
 	version, err := output(exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Version}}", "k8s.io/kubernetes"))
 	if err != nil {
 		return "", err

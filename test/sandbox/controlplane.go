@@ -2,6 +2,8 @@ package sandbox
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
 	"errors"
@@ -24,7 +26,11 @@ var controllers = []string{
 	"garbagecollector", "namespace", "resourcequota", "clusterrole-aggregation",
 }
 
-const unlimitedQPS = "10000"
+const (
+	unlimitedQPS = "10000"
+	// frontProxy is who the API server is to the servers that it aggregates.
+	frontProxy = "front-proxy"
+)
 
 func (s *Sandbox) startControlPlane(ctx context.Context, binary string, options Options) error {
 	ports, err := freePorts(5)
@@ -111,8 +117,12 @@ func (s *Sandbox) apiServerArgs(etcdPort string) []string {
 		"--tls-cert-file=" + s.path("tls.crt"),
 		"--tls-private-key-file=" + s.path("tls.key"),
 		"--client-ca-file=" + s.path("tls.crt"),
-		"--requestheader-client-ca-file=" + s.path("tls.crt"),
-		"--requestheader-allowed-names=front-proxy",
+		"--requestheader-client-ca-file=" + s.path("front-proxy.crt"),
+		"--requestheader-allowed-names=" + frontProxy,
+		"--requestheader-username-headers=X-Remote-User",
+		"--requestheader-group-headers=X-Remote-Group",
+		"--proxy-client-cert-file=" + s.path("front-proxy.crt"),
+		"--proxy-client-key-file=" + s.path("front-proxy.key"),
 		"--token-auth-file=" + s.path("tokens.csv"),
 		"--service-account-issuer=sandbox",
 		"--service-account-key-file=" + s.path("service-account.key"),
@@ -142,11 +152,17 @@ func (s *Sandbox) writeCredentials(server string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	proxyCert, proxyKey, err := selfSignedClient(frontProxy)
+	if err != nil {
+		return "", err
+	}
 	adminToken := rand.Text()
 	s.schedulerToken = rand.Text()
 	for name, data := range map[string][]byte{
 		"tls.crt":             cert,
 		"tls.key":             key,
+		"front-proxy.crt":     proxyCert,
+		"front-proxy.key":     proxyKey,
 		"service-account.key": signingKey,
 		"tokens.csv":          fmt.Appendf(nil, "%s,admin,admin,system:masters\n%s,system:kube-scheduler,scheduler\n", adminToken, s.schedulerToken),
 	} {
@@ -162,6 +178,21 @@ func (s *Sandbox) writeCredentials(server string) (string, error) {
 		return "", err
 	}
 	return s.writeKubeconfig(server, s.schedulerToken)
+}
+
+// selfSignedClient returns, in PEM, a client certificate that is its own authority.
+func selfSignedClient(name string) (cert, key []byte, err error) {
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, nil, err
+	}
+	signed, err := certutil.NewSelfSignedCACert(certutil.Config{CommonName: name}, private)
+	if err != nil {
+		return nil, nil, err
+	}
+	cert, certErr := certutil.EncodeCertificates(signed)
+	key, keyErr := keyutil.MarshalPrivateKeyToPEM(private)
+	return cert, key, errors.Join(certErr, keyErr)
 }
 
 func (s *Sandbox) writeKubeconfig(server, token string) (string, error) {

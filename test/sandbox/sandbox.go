@@ -11,7 +11,8 @@
 //	err = evictor.WaitReady(ctx)
 //
 // Environment variables replace what is built: SANDBOX_APISERVER names a kube-apiserver binary,
-// SANDBOX_SCHEDULER a kube-scheduler, and SANDBOX_BIN a folder with our binaries, such as an unpacked release.
+// SANDBOX_SCHEDULER a kube-scheduler, SANDBOX_METRICS_SERVER a metrics-server for ServeMetrics, and
+// SANDBOX_BIN a folder with our binaries, such as an unpacked release.
 package sandbox
 
 import (
@@ -19,6 +20,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,6 +31,7 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
+	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
@@ -77,11 +80,12 @@ type Sandbox struct {
 
 	mu        sync.Mutex
 	processes []*Process
+	servers   []*httptest.Server
 }
 
 // Start builds and starts a control plane. ctx bounds only the start: call Close to end it.
 func Start(ctx context.Context, options Options) (*Sandbox, error) {
-	controlPlane, err := buildControlPlane(ctx)
+	controlPlane, err := ControlPlane(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +107,7 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 
 func (s *Sandbox) connect() error {
 	scheme := runtime.NewScheme()
-	err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+	err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme), metrics.AddToScheme(scheme))
 	if err != nil {
 		return err
 	}
@@ -137,6 +141,9 @@ func (s *Sandbox) Close() error {
 	defer s.mu.Unlock()
 	for _, process := range s.processes {
 		process.Kill()
+	}
+	for _, server := range s.servers {
+		server.Close()
 	}
 	return errors.Join(err, s.janitor.sweep())
 }
