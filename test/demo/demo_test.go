@@ -16,6 +16,8 @@ func TestScenariosReachTheirGoal(t *testing.T) {
 		// Each full node is at 7650m of a line of 5600m, and no two of its pods free that much.
 		"lopsided": `Nodes above 70% +3 before, 0 after\nEvictions +9\nLanded as planned +9 of 9 \([1-8] by the default scheduler\)\n`,
 		"spot":     `On-demand nodes in use +2 before, 0 after\nEvictions +14\nLanded as planned +14 of 14 \(4 by the default scheduler\)\n`,
+		// Zone c must get 3 of 9, 2 of 6 and 1 of 3.
+		"outage": `Skewed workloads +3 before, 0 after\nEvictions +6\nLanded as planned +6 of 6 \(6 by the default scheduler\)\n`,
 	} {
 		t.Run(scenario, func(t *testing.T) {
 			t.Parallel()

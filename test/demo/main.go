@@ -30,7 +30,7 @@ type options struct {
 
 func main() {
 	var o options
-	flag.StringVar(&o.scenario, "scenario", "lopsided", "lopsided relieves overloaded nodes; spot returns from on-demand nodes to spot")
+	flag.StringVar(&o.scenario, "scenario", "lopsided", "one of "+scenarioNames())
 	flag.StringVar(&o.dump, "dump", "", "rebalance the cluster in this `file`, from kubectl get -o json or kubectl rebalance snapshot")
 	flag.IntVar(&o.line, "line", 70, "the `percent` of CPU or memory above which a node is overloaded")
 	flag.BoolVar(&o.keep, "keep", false, "keep the cluster running until Ctrl-C")
@@ -62,7 +62,7 @@ func run(ctx context.Context, o options, out io.Writer) (err error) {
 	if d.scenario, err = choose(o); err != nil {
 		return err
 	}
-	if d.plugin, err = sandbox.Binary(ctx, "kubectl-rebalance"); err != nil {
+	if err := d.compile(ctx); err != nil {
 		return err
 	}
 	d.say("Starting etcd, an API server, controllers and simulated kubelets on loopback.")
@@ -78,6 +78,24 @@ func run(ctx context.Context, o options, out io.Writer) (err error) {
 		d.say("The cluster runs until Ctrl-C. In another terminal:\n\n    export KUBECONFIG=%s\n    %s nodes\n    kubectl get podmoves --all-namespaces", d.Kubeconfig, d.plugin)
 		<-ctx.Done()
 	}
+	return err
+}
+
+// compile does beforehand what the sandbox would do in silence.
+func (d *demo) compile(ctx context.Context) (err error) {
+	fmt.Fprintln(d.out, "Compiling etcd and the Kubernetes control plane. The first time, that takes minutes.")
+	if _, err := sandbox.ControlPlane(ctx); err != nil {
+		return err
+	}
+	for _, name := range []string{sandbox.Scheduler, sandbox.Evictor, "kubectl-rebalance"} {
+		if os.Getenv("SANDBOX_BIN") == "" {
+			fmt.Fprintf(d.out, "Compiling %s.\n", name)
+		}
+		if _, err := sandbox.Binary(ctx, name); err != nil {
+			return err
+		}
+	}
+	d.plugin, err = sandbox.Binary(ctx, "kubectl-rebalance")
 	return err
 }
 
@@ -105,14 +123,13 @@ func (d *demo) setUp(ctx context.Context) error {
 var hurry = []string{"--min-pod-age=0s", "--cooldown=0s", "--batch-interval=0s", "--progress-deadline=2m"}
 
 func (d *demo) play(ctx context.Context) error {
-	show := slices.Concat([]string{"nodes"}, d.view)
 	rebalance := slices.Concat([]string{"run"}, d.goal, hurry)
 
 	before, err := d.observe(ctx)
 	if err != nil {
 		return err
 	}
-	if err := d.kubectlRebalance(ctx, show); err != nil {
+	if err := d.kubectlRebalance(ctx, d.view); err != nil {
 		return err
 	}
 	// A run that falls short exits with an error. The figures below are still worth having.
@@ -121,7 +138,7 @@ func (d *demo) play(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := d.kubectlRebalance(ctx, show); err != nil {
+	if err := d.kubectlRebalance(ctx, d.view); err != nil {
 		return err
 	}
 	d.say("A second run must find nothing to do.")

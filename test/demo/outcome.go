@@ -43,11 +43,15 @@ func (d *demo) observe(ctx context.Context) (observation, error) {
 			o.pending++
 		}
 	}
+	var infos []*framework.NodeInfo
 	for _, node := range nodes.Items {
 		info := framework.NewNodeInfo(podsOn[node.Name]...)
-		if info.SetNode(&node); d.unmet(info) {
-			o.unmet++
-		}
+		info.SetNode(&node)
+		infos = append(infos, info)
+	}
+	var err error
+	if o.unmet, err = d.unmet(ctx, d.Sandbox, infos); err != nil {
+		return observation{}, err
 	}
 	for _, move := range moves.Items {
 		if o.nodeOf[move.Status.Replacement.UID] == move.Spec.TargetNode {
@@ -81,7 +85,7 @@ func (d *demo) report(before, after, again observation) error {
 		"Second run's evictions", evictedAgain)
 	switch {
 	case after.unmet > 0:
-		return fmt.Errorf("the cluster is not balanced: %d nodes are left", after.unmet)
+		return fmt.Errorf("the cluster is not balanced: %s: %d", d.problem, after.unmet)
 	case after.pending > before.pending:
 		return errors.New("pods were left Pending")
 	case evictedAgain > 0:

@@ -2,10 +2,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
@@ -19,25 +20,40 @@ import (
 type scenario struct {
 	story string
 	load  func(context.Context, *sandbox.Sandbox) error
-	// view and goal are flags of kubectl rebalance nodes and run.
+	// view is the command of kubectl rebalance that shows the problem, and goal the flags of run.
 	view, goal []string
-	// problem names the nodes for which unmet is true.
+	// problem names what unmet counts.
 	problem string
-	unmet   func(*framework.NodeInfo) bool
+	unmet   count
 }
+
+type count func(context.Context, *sandbox.Sandbox, []*framework.NodeInfo) (int, error)
+
+func nodesThat(are func(*framework.NodeInfo) bool) count {
+	return func(_ context.Context, _ *sandbox.Sandbox, nodes []*framework.NodeInfo) (count int, _ error) {
+		for _, node := range nodes {
+			if are(node) {
+				count++
+			}
+		}
+		return count, nil
+	}
+}
+
+var scenarios = map[string]func(line int) scenario{"lopsided": lopsided, "spot": spot, "outage": outage}
+
+func scenarioNames() string { return strings.Join(slices.Sorted(maps.Keys(scenarios)), ", ") }
 
 func choose(o options) (scenario, error) {
 	switch {
 	case o.line < 1 || o.line > 100:
 		return scenario{}, fmt.Errorf("the line is a percentage from 1 to 100, not %d", o.line)
-	case o.scenario == "spot" && o.dump != "":
-		return scenario{}, errors.New("the spot scenario brings its own cluster, and takes no dump")
-	case o.scenario == "spot":
-		return spot(), nil
-	case o.scenario != "lopsided":
-		return scenario{}, fmt.Errorf("there is no scenario %q, only lopsided and spot", o.scenario)
+	case scenarios[o.scenario] == nil:
+		return scenario{}, fmt.Errorf("there is no scenario %q, only %s", o.scenario, scenarioNames())
 	case o.dump == "":
-		return lopsided(o.line), nil
+		return scenarios[o.scenario](o.line), nil
+	case o.scenario != "lopsided":
+		return scenario{}, fmt.Errorf("the %s scenario brings its own cluster, and takes no dump", o.scenario)
 	}
 	_, err := os.Stat(o.dump)
 	s := relieve(o.line)
@@ -50,13 +66,13 @@ func choose(o options) (scenario, error) {
 func relieve(line int) scenario {
 	high := fmt.Sprintf("--high=cpu=%d,memory=%d", line, line)
 	return scenario{
-		view: []string{high}, goal: []string{high, "--all-pods"},
+		view: []string{"nodes", high}, goal: []string{high, "--all-pods"},
 		problem: fmt.Sprintf("Nodes above %d%%", line),
-		unmet: func(node *framework.NodeInfo) bool {
+		unmet: nodesThat(func(node *framework.NodeInfo) bool {
 			return slices.ContainsFunc([]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}, func(name corev1.ResourceName) bool {
 				return load.Used(node, name)*100 > load.Allocatable(node, name)*int64(line)
 			})
-		},
+		}),
 	}
 }
 
@@ -81,7 +97,7 @@ func lopsided(line int) scenario {
 	return s
 }
 
-func spot() scenario {
+func spot(int) scenario {
 	const capacityType = "karpenter.sh/capacity-type"
 	onDemand, spots := []string{"on-demand-1", "on-demand-2"}, []string{"spot-1", "spot-2", "spot-3"}
 	c := &fixture.Cluster{Namespace: "shop"}
@@ -100,12 +116,12 @@ func spot() scenario {
 	return scenario{
 		story:   "a cluster after a spot shortage: spot nodes are back, but the pods are still on on-demand ones.",
 		load:    loader(c),
-		view:    []string{"--high=cpu=70,memory=70"},
+		view:    []string{"nodes", "--high=cpu=70,memory=70"},
 		goal:    []string{"--drain=" + capacityType + "=on-demand", "--to=" + capacityType + "=spot", "--min-node-age=0s", "--all-pods"},
 		problem: "On-demand nodes in use",
-		unmet: func(node *framework.NodeInfo) bool {
+		unmet: nodesThat(func(node *framework.NodeInfo) bool {
 			return node.Node().Labels[capacityType] == "on-demand" && len(node.GetPods()) > 1 // the log agent stays
-		},
+		}),
 	}
 }
 
