@@ -6,3 +6,6 @@ metadata:
 spec:
   intervalSeconds: 300
   load: {}
+  protection:
+    # An emptyDir under /tmp, /run or /var/cache does not keep a pod.
+    allow: [ScratchSpace]
