@@ -22,8 +22,8 @@ GO_TEST := go test -vet=off -count=1
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build demo generate manifests verify lint apidiff test race test-1.34 bench soak dist clean \
-	docker-build docker-push docker-buildx install uninstall deploy undeploy run
+.PHONY: help build demo generate manifests verify lint apidiff test race test-1.34 test-usage bench soak dist clean \
+	image docker-build docker-push docker-buildx install uninstall deploy undeploy run
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^##@/ {print "\n" substr($$0, 5)} /^[a-z0-9.-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -33,8 +33,8 @@ help: ## List the targets.
 build: ## Build the binaries into bin/.
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
 
-demo: ## Rebalance a cluster in a local sandbox. Options: SCENARIO=spot, DUMP=file, LINE=percent, KEEP=1.
-	@echo 'Building. The first time, this compiles Kubernetes: about ten minutes on two cores.'
+demo: ## Rebalance a cluster in a local sandbox. Options: SCENARIO=spot|outage, DUMP=file, LINE=percent, KEEP=1.
+	@echo 'Compiling the demo, with the Kubernetes scheduler and clients. The first time, that takes minutes.'
 	@go build -o bin/sandbox/demo ./test/demo
 	@exec bin/sandbox/demo $(if $(SCENARIO),-scenario '$(SCENARIO)') $(if $(DUMP),-dump '$(DUMP)') $(if $(LINE),-line '$(LINE)') $(if $(KEEP),-keep)
 
@@ -68,6 +68,7 @@ verify: ## Fail if a generated file was stale, or a Go file is not formatted.
 lint: apidiff $(TOOLS)/golangci-lint $(TOOLS)/helm ## Run apidiff, go vet, golangci-lint and helm lint.
 	go vet ./...
 	$(TOOLS)/golangci-lint run
+	cd hack/image && go vet . && ../../$(TOOLS)/golangci-lint run
 	$(TOOLS)/helm lint --strict --kube-version 1.34.0 $(CHART)
 
 apidiff: $(TOOLS)/apidiff ## Fail if an exported Go name of the last release is gone or has changed.
@@ -75,6 +76,7 @@ apidiff: $(TOOLS)/apidiff ## Fail if an exported Go name of the last release is 
 
 test: $(TOOLS)/helm $(TOOLS)/kubectl ## Run the unit and end-to-end tests.
 	$(GO_TEST) -timeout 30m ./...
+	cd hack/image && $(GO_TEST) .
 
 race: ## Test the controllers and plugins under the race detector. Needs a C compiler, and compiles Kubernetes again.
 	CGO_ENABLED=1 $(GO_TEST) -race -timeout 30m ./pkg/controller/... ./pkg/plugins/... ./pkg/fallback/internal/controller
@@ -82,13 +84,22 @@ race: ## Test the controllers and plugins under the race detector. Needs a C com
 test-1.34: $(TOOLS)/kubernetes-1.34/bin/kube-apiserver ## Run the end-to-end tests against a 1.34 API server. Needs micromamba.
 	SANDBOX_APISERVER=$(abspath $<) SANDBOX_APISERVER_VERSION=1.34 $(GO_TEST) -timeout 30m $(TEST_FLAGS) ./test/e2e
 
+test-usage: $(TOOLS)/metrics-server $(TOOLS)/helm ## Run the end-to-end tests of measured use against a real metrics-server.
+	SANDBOX_METRICS_SERVER=$(abspath $<) $(GO_TEST) -timeout 30m -run ByUse $(TEST_FLAGS) ./test/e2e
+
 bench: ## Run the benchmarks.
 	$(GO_TEST) -timeout 2h -run '^$$' -bench . ./test/bench/...
 
 soak: ## Run the fault suite at length.
 	SOAK=1 $(GO_TEST) -timeout 3h -v ./test/faults
 
-##@ Image (needs docker, or CONTAINER_TOOL=podman)
+##@ Image
+
+image: ## Build IMG for amd64 and arm64 with Go alone, and push it. ARCHIVE=file writes it there instead.
+	go -C hack/image build -o '$(abspath $(TOOLS))/image' .
+	$(TOOLS)/image -tag '$(IMG)' -archive '$(ARCHIVE)' -platforms '$(IMAGE_PLATFORMS)' -ldflags '$(LDFLAGS)' $(IMAGE_FLAGS)
+
+##@ Image from the Dockerfile (needs docker, or CONTAINER_TOOL=podman)
 
 docker-build: ## Build the image IMG for this machine.
 	$(CONTAINER_TOOL) build --build-arg VERSION='$(VERSION)' --tag '$(IMG)' .
@@ -140,6 +151,10 @@ $(TOOLS)/golangci-lint: hack/lint/go.mod
 
 $(TOOLS)/apidiff: hack/apidiff/go.mod
 	go -C hack/apidiff build -o '$(abspath $@)' golang.org/x/exp/cmd/apidiff
+	@touch $@
+
+$(TOOLS)/metrics-server: hack/metrics-server/go.mod
+	go -C hack/metrics-server build -o '$(abspath $@)' sigs.k8s.io/metrics-server/cmd/metrics-server
 	@touch $@
 
 $(TOOLS)/kubernetes-1.34/bin/kube-apiserver:

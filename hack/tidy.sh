@@ -21,5 +21,6 @@ awk '$2 == "=>" {print $1}' hack/tools/go.mod | while read -r module; do
 	go -C hack/tools mod edit -replace "$module=$module@$(required "$module")"
 done
 go -C hack/tools mod tidy
-go -C hack/lint mod tidy
-go -C hack/apidiff mod tidy
+for module in lint apidiff image metrics-server; do
+	go -C "hack/$module" mod tidy
+done
