@@ -81,7 +81,7 @@ func TestRoomIsMadeInTheFewestMovesAndByPriority(t *testing.T) {
 	c.Pending("batch", fixture.GPUs(8))
 	c.Pending("train", fixture.GPUs(8), priority(10))
 	report := plan(t, c, with("protection: {allow: [Spread]}", makeRoom))
-	wantArrivals(t, report.Moves, map[string]int{"g2": 2})
+	wantMoves(t, report.Moves, "serve0-0>g2", "serve0-1>g1")
 	wantPlaced(t, report.Plan, "train-0>g0")
 	wantBlocked(t, report, "batch-0", v1alpha1.ReasonNoTarget, "Insufficient nvidia.com/gpu")
 	wantBlocked(t, plan(t, c, `{makeRoom: {maxMovesPerPod: 1}}`), "train-0", v1alpha1.ReasonMoveLimit, "after 2 move(s)")
