@@ -140,6 +140,10 @@ func TestImportCarriesASettingOverOrWarnsOfIt(t *testing.T) {
 		{low, "useDeviationThresholds: true, targetThresholds: {cpu: 5, memory: 15}", "",
 			"load: {tolerance: 15, floor: 0}", "the widest deviation, 15"},
 		{low, half + "evictionLimits: {node: 0}", "", "load: {high: {cpu: 50}}, dryRun: true", "0 allows no eviction"},
+		{low, half + "metricsUtilization: {source: KubernetesMetrics}", "",
+			"load: {source: Usage, high: {cpu: 50}}", "set load.sustainedSeconds"},
+		{low, "targetThresholds: {MetricResource: 70}, metricsUtilization: {source: Prometheus, prometheus: {query: q}}", "",
+			"load: {source: Usage, high: {cpu: 70, memory: 70}}, dryRun: true", `source "Prometheus" is not carried over`},
 		{"HighNodeUtilization", "thresholds: {cpu: 20.9}", "", "drain: {below: {cpu: 20}}", "whole or not at all"},
 
 		{taints, "", "", tainted, "stricter here: a single replica stays"},

@@ -109,11 +109,8 @@ func (p *policy) apply(top place, s *spec) (err error) {
 	if p.FailureEvents != nil {
 		top.at("evictionFailureEventNotification").warn("not carried over: a move that fails always makes an event")
 	}
-	if p.MetricsCollector != nil {
-		top.at("metricsCollector").warn(noUsage)
-	}
-	if p.MetricsProviders != nil {
-		top.at("metricsProviders").warn(noUsage)
+	if p.MetricsCollector != nil || p.MetricsProviders != nil {
+		top.warn("metricsCollector and metricsProviders are not carried over: load.source: Usage reads metrics.k8s.io")
 	}
 	return nil
 }

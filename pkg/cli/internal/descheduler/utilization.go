@@ -8,11 +8,8 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 )
 
-const (
-	noUsage = "not carried over: a node's load here is what its pods request, not what they use"
-	// queryResource is the only key of the thresholds that go with a Prometheus query.
-	queryResource = "MetricResource"
-)
+// queryResource is the only key of the thresholds that go with a Prometheus query.
+const queryResource = "MetricResource"
 
 // percentages may have fractions.
 type percentages map[string]float64
@@ -39,11 +36,11 @@ func lowNodeUtilization(p place, text []byte, s *spec) error {
 		Thresholds    percentages `json:"thresholds"`
 		Targets       percentages `json:"targetThresholds"`
 		NumberOfNodes int32       `json:"numberOfNodes"`
-		Metrics       any         `json:"metricsUtilization"`
 		Namespaces    filter      `json:"evictableNamespaces"`
 		Limits        struct {
 			Node *int32 `json:"node"`
 		} `json:"evictionLimits"`
+		Metrics *metricsUtilization `json:"metricsUtilization"`
 	}
 	if err := p.decode(text, &args, s); err != nil {
 		return err
@@ -57,12 +54,9 @@ func lowNodeUtilization(p place, text []byte, s *spec) error {
 		p.at("thresholds").warn("not carried over: any node that stays under the line may take pods, not only one that" +
 			" starts under thresholds; load.low is no match, as it would stop filling a node there")
 	}
-	if args.Metrics != nil {
-		p.at("metricsUtilization").warn(noUsage + ", so the thresholds apply to requests")
-	}
 	if percent, ok := high[queryResource]; ok {
 		high = v1alpha1.Thresholds{"cpu": percent, "memory": percent}
-		p.at("targetThresholds").at(queryResource).hold(s, "applied to the requests for CPU and memory")
+		p.at("targetThresholds").at(queryResource).hold(s, "applied to both CPU and memory")
 	}
 	warnOfNumberOfNodes(p, args.NumberOfNodes)
 	narrow(s, args.Namespaces, nil)
@@ -74,7 +68,25 @@ func lowNodeUtilization(p place, text []byte, s *spec) error {
 	if s.Load = (&v1alpha1.LoadGoal{High: high}); args.Deviation {
 		s.Load = aboveMean(p.at("targetThresholds"), high)
 	}
+	if args.Metrics != nil {
+		args.Metrics.apply(p.at("metricsUtilization"), s)
+	}
 	return nil
+}
+
+type metricsUtilization struct {
+	MetricsServer bool   `json:"metricsServer"`
+	Source        string `json:"source"`
+	Prometheus    any    `json:"prometheus"`
+}
+
+func (m *metricsUtilization) apply(p place, s *spec) {
+	if !m.MetricsServer && m.Source != "KubernetesMetrics" {
+		p.hold(s, "source %q is not carried over: use is read from metrics.k8s.io, which prometheus-adapter can serve",
+			m.Source)
+	}
+	s.Load.Source = v1alpha1.SourceUsage
+	p.warn("stricter here: a node must stay over the line for five minutes; set load.sustainedSeconds")
 }
 
 // aboveMean takes the widest deviation, which moves the fewest pods.
