@@ -18,39 +18,43 @@ type Kind struct {
 	schema.GroupVersionKind
 	// Resource is its plural name in the API.
 	Resource string
-	goType   reflect.Type
+	// Namespaced is false if its objects belong to the whole cluster.
+	Namespaced bool
+	goType     reflect.Type
 }
 
 // New returns an empty object of the kind.
 func (k Kind) New() runtime.Object { return reflect.New(k.goType).Interface().(runtime.Object) }
 
-func kind[T any](version schema.GroupVersion, resource string) Kind {
+const namespaced, clusterScoped = true, false
+
+func kind[T any](version schema.GroupVersion, resource string, namespaced bool) Kind {
 	goType := reflect.TypeFor[T]()
-	return Kind{version.WithKind(goType.Name()), resource, goType}
+	return Kind{version.WithKind(goType.Name()), resource, namespaced, goType}
 }
 
-// Kinds returns every kind that planning reads.
+// Kinds returns every kind that planning reads, from an API server or from a file.
 func Kinds() []Kind {
 	core, apps, storage := corev1.SchemeGroupVersion, appsv1.SchemeGroupVersion, storagev1.SchemeGroupVersion
 	return []Kind{
-		kind[corev1.Node](core, "nodes"),
-		kind[corev1.Pod](core, "pods"),
-		kind[corev1.Namespace](core, "namespaces"),
-		kind[corev1.Service](core, "services"),
-		kind[corev1.ReplicationController](core, "replicationcontrollers"),
-		kind[corev1.PersistentVolume](core, "persistentvolumes"),
-		kind[corev1.PersistentVolumeClaim](core, "persistentvolumeclaims"),
-		kind[corev1.ResourceQuota](core, "resourcequotas"),
-		kind[appsv1.Deployment](apps, "deployments"),
-		kind[appsv1.ReplicaSet](apps, "replicasets"),
-		kind[appsv1.StatefulSet](apps, "statefulsets"),
-		kind[policyv1.PodDisruptionBudget](policyv1.SchemeGroupVersion, "poddisruptionbudgets"),
-		kind[storagev1.StorageClass](storage, "storageclasses"),
-		kind[storagev1.CSINode](storage, "csinodes"),
-		kind[storagev1.CSIDriver](storage, "csidrivers"),
-		kind[storagev1.VolumeAttachment](storage, "volumeattachments"),
-		kind[v1alpha1.RebalanceRequest](v1alpha1.GroupVersion, "rebalancerequests"),
-		kind[v1alpha1.PodMove](v1alpha1.GroupVersion, "podmoves"),
+		kind[corev1.Node](core, "nodes", clusterScoped),
+		kind[corev1.Pod](core, "pods", namespaced),
+		kind[corev1.Namespace](core, "namespaces", clusterScoped),
+		kind[corev1.Service](core, "services", namespaced),
+		kind[corev1.ReplicationController](core, "replicationcontrollers", namespaced),
+		kind[corev1.PersistentVolume](core, "persistentvolumes", clusterScoped),
+		kind[corev1.PersistentVolumeClaim](core, "persistentvolumeclaims", namespaced),
+		kind[corev1.ResourceQuota](core, "resourcequotas", namespaced),
+		kind[appsv1.Deployment](apps, "deployments", namespaced),
+		kind[appsv1.ReplicaSet](apps, "replicasets", namespaced),
+		kind[appsv1.StatefulSet](apps, "statefulsets", namespaced),
+		kind[policyv1.PodDisruptionBudget](policyv1.SchemeGroupVersion, "poddisruptionbudgets", namespaced),
+		kind[storagev1.StorageClass](storage, "storageclasses", clusterScoped),
+		kind[storagev1.CSINode](storage, "csinodes", clusterScoped),
+		kind[storagev1.CSIDriver](storage, "csidrivers", clusterScoped),
+		kind[storagev1.VolumeAttachment](storage, "volumeattachments", clusterScoped),
+		kind[v1alpha1.RebalanceRequest](v1alpha1.GroupVersion, "rebalancerequests", clusterScoped),
+		kind[v1alpha1.PodMove](v1alpha1.GroupVersion, "podmoves", namespaced),
 	}
 }
 

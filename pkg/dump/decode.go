@@ -188,12 +188,12 @@ func decodeObject(text []byte, meta metav1.TypeMeta, k kind) (object, error) {
 		o.SetNamespace(metav1.NamespaceDefault)
 	}
 	o.GetObjectKind().SetGroupVersionKind(k.WithKind(meta.Kind))
-	k.defaults(o)
+	defaults.Default(o)
 	return o, nil
 }
 
 func (k kind) unmarshal(text []byte) (object, error) {
-	o := k.new()
+	o := k.new().(object)
 	err := checkQuantities(text, k)
 	if err == nil {
 		err = kjson.UnmarshalCaseSensitivePreserveInts(text, o)

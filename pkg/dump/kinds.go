@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -9,19 +10,18 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	appsdefaults "k8s.io/kubernetes/pkg/apis/apps/v1"
 	coredefaults "k8s.io/kubernetes/pkg/apis/core/v1"
 	storagedefaults "k8s.io/kubernetes/pkg/apis/storage/v1"
 	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 )
 
 type object interface {
@@ -34,54 +34,39 @@ type object interface {
 type kind struct {
 	schema.GroupVersion
 	namespaced bool
-	new        func() object
-	defaults   func(object)
+	new        func() runtime.Object
 }
 
-const (
-	namespaced    = true
-	clusterScoped = false
-)
-
-func kindOf[T any, P interface {
-	*T
-	object
-}](version schema.GroupVersion, namespaced bool, defaults func(P)) kind {
-	return kind{version, namespaced, func() object { return P(new(T)) }, func(o object) {
-		if defaults != nil {
-			defaults(o.(P))
-		}
-	}}
-}
+const namespaced, clusterScoped = true, false
 
 const requestKind = "RebalanceRequest"
 
-var kinds = map[string]kind{
-	"Node":                  kindOf(corev1.SchemeGroupVersion, clusterScoped, coredefaults.SetObjectDefaults_Node),
-	"Pod":                   kindOf(corev1.SchemeGroupVersion, namespaced, coredefaults.SetObjectDefaults_Pod),
-	"Namespace":             kindOf(corev1.SchemeGroupVersion, clusterScoped, coredefaults.SetObjectDefaults_Namespace),
-	"Service":               kindOf[corev1.Service](corev1.SchemeGroupVersion, namespaced, nil),
-	"ResourceQuota":         kindOf[corev1.ResourceQuota](corev1.SchemeGroupVersion, namespaced, nil),
-	"ReplicationController": kindOf(corev1.SchemeGroupVersion, namespaced, coredefaults.SetObjectDefaults_ReplicationController),
-	"PersistentVolume":      kindOf(corev1.SchemeGroupVersion, clusterScoped, coredefaults.SetObjectDefaults_PersistentVolume),
-	"PersistentVolumeClaim": kindOf(corev1.SchemeGroupVersion, namespaced, coredefaults.SetObjectDefaults_PersistentVolumeClaim),
-	"ReplicaSet":            kindOf(appsv1.SchemeGroupVersion, namespaced, appsdefaults.SetObjectDefaults_ReplicaSet),
-	"StatefulSet":           kindOf(appsv1.SchemeGroupVersion, namespaced, appsdefaults.SetObjectDefaults_StatefulSet),
-	"Deployment":            kindOf[appsv1.Deployment](appsv1.SchemeGroupVersion, namespaced, nil),
-	"DaemonSet":             kindOf[appsv1.DaemonSet](appsv1.SchemeGroupVersion, namespaced, nil),
-	"Job":                   kindOf[batchv1.Job](batchv1.SchemeGroupVersion, namespaced, nil),
-	"PodDisruptionBudget":   kindOf[policyv1.PodDisruptionBudget](policyv1.SchemeGroupVersion, namespaced, nil),
-	"PriorityClass":         kindOf[schedulingv1.PriorityClass](schedulingv1.SchemeGroupVersion, clusterScoped, nil),
-	"StorageClass":          kindOf(storagev1.SchemeGroupVersion, clusterScoped, storagedefaults.SetObjectDefaults_StorageClass),
-	"CSIDriver":             kindOf(storagev1.SchemeGroupVersion, clusterScoped, storagedefaults.SetObjectDefaults_CSIDriver),
-	"CSINode":               kindOf[storagev1.CSINode](storagev1.SchemeGroupVersion, clusterScoped, nil),
-	"VolumeAttachment":      kindOf[storagev1.VolumeAttachment](storagev1.SchemeGroupVersion, clusterScoped, nil),
-	requestKind:             kindOf[v1alpha1.RebalanceRequest](v1alpha1.GroupVersion, clusterScoped, nil),
-	"NodeMetrics":           kindOf[metrics.NodeMetrics](metrics.SchemeGroupVersion, clusterScoped, nil),
-	"PodMetrics":            kindOf[metrics.PodMetrics](metrics.SchemeGroupVersion, namespaced, nil),
-	"Origin":                kindOf[Origin](v1alpha1.GroupVersion, clusterScoped, nil),
-	"PodMove":               kindOf[v1alpha1.PodMove](v1alpha1.GroupVersion, namespaced, nil),
-}
+// kinds are those of a cluster's snapshot, and a few that only files bring.
+var kinds = func() map[string]kind {
+	all := map[string]kind{
+		"Origin":      {v1alpha1.GroupVersion, clusterScoped, empty[Origin]},
+		"NodeMetrics": {metrics.SchemeGroupVersion, clusterScoped, empty[metrics.NodeMetrics]},
+		"PodMetrics":  {metrics.SchemeGroupVersion, namespaced, empty[metrics.PodMetrics]},
+		// Planning reads none of these, but an API server needs them to take a dump's pods.
+		"DaemonSet":     {appsv1.SchemeGroupVersion, namespaced, empty[appsv1.DaemonSet]},
+		"Job":           {batchv1.SchemeGroupVersion, namespaced, empty[batchv1.Job]},
+		"PriorityClass": {schedulingv1.SchemeGroupVersion, clusterScoped, empty[schedulingv1.PriorityClass]},
+	}
+	for _, k := range cluster.Kinds() {
+		all[k.Kind] = kind{k.GroupVersion(), k.Namespaced, k.New}
+	}
+	return all
+}()
+
+func empty[T any]() runtime.Object { return any(new(T)).(runtime.Object) }
+
+// defaults are the API server's.
+var defaults = func() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(errors.Join(coredefaults.RegisterDefaults(scheme), appsdefaults.RegisterDefaults(scheme),
+		storagedefaults.RegisterDefaults(scheme)))
+	return scheme
+}()
 
 // lookUp returns false for what is to be skipped, such as Longhorn's Node. What
 // is only misspelt is not skipped, or the plan would silently go without a node
