@@ -6,8 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
@@ -65,7 +63,7 @@ func (o *output) encode(w io.Writer, value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	text := escapeControls(indented.String())
+	text := []byte(terminal.EscapeJSON(indented.String()))
 	if o.format != formatJSON {
 		var err error
 		if text, err = yaml.JSONToYAML(text); err != nil {
@@ -74,17 +72,4 @@ func (o *output) encode(w io.Writer, value any) error {
 	}
 	_, err := w.Write(text)
 	return err
-}
-
-// escapeControls covers the characters that JSON allows but a terminal obeys.
-func escapeControls(text string) []byte {
-	out := make([]byte, 0, len(text))
-	for _, r := range text {
-		if r == '\n' || unicode.IsGraphic(r) || utf16.RuneLen(r) > 1 {
-			out = append(out, string(r)...)
-		} else {
-			out = fmt.Appendf(out, `\u%04x`, r)
-		}
-	}
-	return out
 }

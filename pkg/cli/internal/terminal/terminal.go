@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"golang.org/x/term"
@@ -53,12 +54,23 @@ func (t Text) width() (columns int) {
 }
 
 // Escape spells out each character that a terminal would obey or hide.
-func Escape(text string) string {
+func Escape(text string) string { return escape(text, func(rune) bool { return false }) }
+
+// EscapeJSON is Escape for encoded JSON, which stays valid. It spares the characters that would need a
+// surrogate pair, since the YAML parser knows none.
+func EscapeJSON(text string) string {
+	return escape(text, func(r rune) bool { return r == '\n' || utf16.RuneLen(r) > 1 })
+}
+
+func escape(text string, spared func(rune) bool) string {
 	var out strings.Builder
 	for _, r := range text {
-		if unicode.IsGraphic(r) {
+		switch {
+		case unicode.IsGraphic(r) || spared(r):
 			out.WriteRune(r)
-		} else {
+		case r == unicode.MaxASCII:
+			out.WriteString(`\u007f`) // the only one that JSON allows and Go spells with \x
+		default:
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		}
 	}
@@ -71,15 +83,7 @@ func Escaping(out io.Writer) io.Writer { return escaping{out} }
 type escaping struct{ out io.Writer }
 
 func (e escaping) Write(p []byte) (int, error) {
-	var text strings.Builder
-	for _, r := range string(p) {
-		if r == '\n' || r == '\t' {
-			text.WriteRune(r)
-		} else {
-			text.WriteString(Escape(string(r)))
-		}
-	}
-	_, err := io.WriteString(e.out, text.String())
+	_, err := io.WriteString(e.out, escape(string(p), func(r rune) bool { return r == '\n' || r == '\t' }))
 	return len(p), err
 }
 

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"bufio"
+	"encoding/json"
 	"strings"
 	"testing"
 )
@@ -26,6 +27,16 @@ func TestColourAndControlCharactersDoNotShiftColumns(t *testing.T) {
 		`\x1b[2J   a\n\u202eb\u009b` + "\n"
 	if got != want {
 		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+func TestEscapedJSONMeansTheSame(t *testing.T) {
+	const text = "a\n\x1b\x7f\u009b\u202e\U000e0041é"
+	encoded, _ := json.Marshal(text)
+	escaped, got := EscapeJSON(string(encoded)), ""
+	err := json.Unmarshal([]byte(escaped), &got)
+	if err != nil || got != text || strings.ContainsAny(escaped, "\x1b\x7f\u009b\u202e") {
+		t.Errorf("%q reads as %q: %v", escaped, got, err)
 	}
 }
 
