@@ -100,6 +100,8 @@ data:
           - name: NodeResourcesFit
           - name: NodeResourcesBalancedAllocation
       schedulerName: rebalance-scheduler
+  requests.yaml: |
+    {}
 
 ---
 # Source: kube-rebalancer/templates/crds.yaml
@@ -141,6 +143,10 @@ spec:
       name: Request
       priority: 1
       type: string
+    - jsonPath: .status.order
+      name: Order
+      priority: 1
+      type: string
     - jsonPath: .status.message
       name: Message
       priority: 1
@@ -174,6 +180,14 @@ spec:
             description: PodMoveSpec names a pod in the move's namespace and the node
               that its replacement should run on.
             properties:
+              order:
+                description: |-
+                  order is EvictFirst, which is the default, or StartFirst to evict the pod only once its
+                  replacement is available. A pod that may not run twice is evicted first in any case.
+                enum:
+                - EvictFirst
+                - StartFirst
+                type: string
               podName:
                 maxLength: 253
                 minLength: 1
@@ -270,12 +284,19 @@ spec:
                 x-kubernetes-list-type: atomic
               message:
                 type: string
+              order:
+                description: order is the one that the move keeps to.
+                enum:
+                - EvictFirst
+                - StartFirst
+                type: string
               phase:
                 description: "MovePhase is a state of a move. A move that has none
                   is not admitted yet, and has no effect.\n\n\tAdmitted ──► Holding
-                  ──► Evicting ──► Evicted ──► Succeeded\n\t                ▲           │
-                  \           └──────► Failed\n\t                └───────────┘ turned
-                  away for now\n\nAny open phase can also end in Cancelled."
+                  ──► (Starting) ──► Evicting ──► Evicted ──► Succeeded\n\nOnly a
+                  move that starts first has Starting. From it and from Evicting,
+                  a move goes back one phase\nif its call did not take effect. Any
+                  open phase can end in Cancelled, and the last three in Failed."
                 type: string
               reason:
                 description: reason is set when the move has ended.
@@ -322,9 +343,30 @@ spec:
               retryAt:
                 format: date-time
                 type: string
+              startedAt:
+                description: startedAt is when the replacement was asked for, in a
+                  move that starts first.
+                format: date-time
+                type: string
               subject:
                 description: subject is the pod as it was when the move was admitted.
                 properties:
+                  borrower:
+                    description: borrower is the Deployment that the pod is lent to
+                      while its replacement starts.
+                    properties:
+                      name:
+                        type: string
+                      uid:
+                        description: |-
+                          UID is a type that holds unique ID values, including UUIDs.  Because we
+                          don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                          intent and helps make sure that UIDs and names do not get conflated.
+                        type: string
+                    required:
+                    - name
+                    - uid
+                    type: object
                   controller:
                     description: |-
                       OwnerReference contains enough information to let you identify an owning
@@ -408,8 +450,8 @@ spec:
                       intent and helps make sure that UIDs and names do not get conflated.
                     type: string
                   unready:
-                    description: unready is true if the pod was not Ready. Its move
-                      ends once the replacement has a node.
+                    description: unready is true if a drain moves a pod that was not
+                      Ready. The move ends once the replacement has a node.
                     type: boolean
                   usage:
                     additionalProperties:
@@ -1764,6 +1806,12 @@ spec:
                   at the last check.
                 format: int32
                 type: integer
+              violations:
+                description: |-
+                  violations counts what the goal objected to at the last check: breaches of a rule or a share,
+                  pods past a limit, or else unmetNodes.
+                format: int32
+                type: integer
             type: object
         type: object
     served: true
@@ -2883,7 +2931,7 @@ spec:
         app.kubernetes.io/name: rebalance-evictor
         app.kubernetes.io/part-of: kube-rebalancer
       annotations:
-        checksum/config: 63d4e6d02f374691156b73cc99b926ffbe28b184162598cace26cf3521e2936b
+        checksum/config: 045d6cb721c3a2b28f61c250735dfeebcff7afe490371888a54dbb945e90ae8a
     spec:
       serviceAccountName: rebalance-evictor
       priorityClassName: system-cluster-critical
@@ -2914,6 +2962,7 @@ spec:
             - --leader-election-renew-deadline=10s
             - --leader-election-retry-period=2s
             - --scheduler-config=/etc/rebalancer/scheduler.yaml
+            - --requests=/etc/rebalancer/requests.yaml
             - --max-moves-in-flight=20
             - --max-workload-percent=25
             - --hold-timeout=1m
@@ -2983,7 +3032,7 @@ spec:
         app.kubernetes.io/name: rebalance-scheduler
         app.kubernetes.io/part-of: kube-rebalancer
       annotations:
-        checksum/config: 63d4e6d02f374691156b73cc99b926ffbe28b184162598cace26cf3521e2936b
+        checksum/config: 045d6cb721c3a2b28f61c250735dfeebcff7afe490371888a54dbb945e90ae8a
     spec:
       serviceAccountName: rebalance-scheduler
       priorityClassName: system-cluster-critical
@@ -3110,6 +3159,51 @@ spec:
       expression: >-
         size(variables.metadata + variables.spec) == 0 && variables.status.all(k, k == 'nominatedNodeName') &&
         (variables.placeholder || 'kore.boring.io/steering' in variables.gates)
+    - name: owners
+      expression: dyn(object).metadata.?ownerReferences.orValue([])
+    - name: oldOwners
+      expression: dyn(oldObject).metadata.?ownerReferences.orValue([])
+    - name: notes
+      expression: dyn(object).metadata.?annotations.orValue({})
+    - name: oldNotes
+      expression: dyn(oldObject).metadata.?annotations.orValue({})
+    - name: changedNotes
+      expression: >-
+        variables.notes.filter(k, !(k in variables.oldNotes) || variables.notes[k] != variables.oldNotes[k]) +
+        variables.oldNotes.filter(k, !(k in variables.notes))
+    # The controllers before and after, each as a list of one or none.
+    - name: controller
+      expression: variables.owners.filter(o, o.?controller.orValue(false))
+    - name: oldController
+      expression: variables.oldOwners.filter(o, o.?controller.orValue(false))
+    - name: loan
+      expression: >-
+        size(variables.spec + variables.status) == 0 && variables.metadata.all(k, k in ['annotations', 'ownerReferences']) &&
+        variables.changedNotes == ['kore.boring.io/lent-by']
+    # The ReplicaSet stays an owner, so that a made-up Deployment cannot have the pod collected.
+    - name: lends
+      expression: >-
+        variables.loan && size(variables.owners) == size(variables.oldOwners) + 1 &&
+        variables.oldController.exists(o, o.apiVersion == 'apps/v1' && o.kind == 'ReplicaSet' &&
+        variables.notes[?'kore.boring.io/lent-by'].orValue('') == o.name + '/' + o.uid) &&
+        variables.controller.exists(o, o.apiVersion == 'apps/v1' && o.kind == 'Deployment' && !has(o.blockOwnerDeletion)) &&
+        variables.oldOwners.all(o, variables.owners.exists(n,
+        [n.apiVersion, n.kind, n.name, n.uid] == [o.apiVersion, o.kind, o.name, o.uid]))
+    - name: givesBack
+      expression: >-
+        variables.loan && !('kore.boring.io/lent-by' in variables.notes) && (variables.owners == variables.oldOwners &&
+        !variables.controller.exists(o, o.kind == 'Deployment') ||
+        variables.oldController.exists(o, o.kind == 'Deployment') &&
+        variables.controller.exists(o, o.apiVersion == 'apps/v1' && o.kind == 'ReplicaSet' &&
+        variables.oldNotes['kore.boring.io/lent-by'] == o.name + '/' + o.uid) &&
+        variables.owners.all(o, o in variables.controller || o in variables.oldOwners) &&
+        variables.oldOwners.all(o, o in variables.oldController || variables.owners.exists(n, n.uid == o.uid)))
+    - name: forgoes
+      expression: >-
+        size(variables.spec + variables.status) == 0 && variables.metadata == ['annotations'] &&
+        variables.changedNotes == ['controller.kubernetes.io/pod-deletion-cost'] &&
+        variables.notes[?'controller.kubernetes.io/pod-deletion-cost'].orValue('') == '-2147483648' &&
+        variables.controller.exists(o, o.kind == 'ReplicaSet')
   validations:
     - expression: request.operation == 'UPDATE' || variables.placeholder
       message: the evictor may create and delete only placeholders, which no node can take
@@ -3123,8 +3217,12 @@ spec:
         object.spec.containers.all(c, !has(c.command) && !has(c.args) && !c.?securityContext.privileged.orValue(false))
       message: a placeholder has no owner, volume, token, command or privilege
       reason: Forbidden
-    - expression: request.operation != 'UPDATE' || variables.lifts || variables.nominates
-      message: the evictor may only lift its own gate, and nominate a pod that has it or a placeholder
+    - expression: >-
+        request.operation != 'UPDATE' || variables.lifts || variables.nominates ||
+        variables.lends || variables.givesBack || variables.forgoes
+      message: >-
+        the evictor may only lift its own gate, nominate a pod that has it or a placeholder,
+        and lend a ReplicaSet's pod to a Deployment or undo that
       reason: Forbidden
 
 ---

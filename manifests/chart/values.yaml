@@ -8,6 +8,10 @@ image:
   # Names of Secrets in the release's namespace.
   pullSecrets: []
 
+# RebalanceRequests, as specs by name. The evictor creates, edits and deletes them to match. For example:
+#   hot-nodes: {intervalSeconds: 600, podScope: All, load: {high: {cpu: 80, memory: 80}}}
+requests: {}
+
 crds:
   # The CRDs are ordinary templates, so `helm upgrade` upgrades them.
   install: true
@@ -81,7 +85,9 @@ evictor:
   moveRetention: 1h
   # Taint with the kore.boring.io keys even if no pod tolerates them. See docs/drain.md.
   legacyTaintKeys: false
-  # Steer the default scheduler's pods. Off, the evictor can neither create nor edit a pod.
+  # Set this for order: StartFirst where the API server enforces OwnerReferencesPermissionEnforcement, as on OpenShift.
+  ownerReferencesEnforced: false
+  # Steer the default scheduler's pods, and allow order: StartFirst. Off, the evictor can neither create nor edit a pod.
   webhook:
     enabled: true
     # A private GKE control plane reaches pods on 443 and 10250 only.
@@ -130,7 +136,8 @@ fallback:
 # waits for the evictor to undo what they have done to nodes and pods.
 cleanup:
   enabled: true
-  image: registry.k8s.io/kubectl:v1.34.3
+  # An image with kubectl, for the Job to use in place of ours.
+  image: ""
 
 monitoring:
   # A ServiceMonitor with a token of its own, and a PrometheusRule. They need the Prometheus Operator's CRDs.

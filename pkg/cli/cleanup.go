@@ -28,8 +28,9 @@ func (a *app) cleanupCommand() *cobra.Command {
 		Use:   "cleanup",
 		Short: "Remove the taints, gates, holds and finalizers that a removed evictor left",
 		Long: `Remove the taints, scheduling gates, placeholders, holds and finalizers that a
-removed evictor left, and list the workloads that still name our scheduler. No
-running pod is stopped, and nobody else's gate, taint or cordon is touched.`,
+removed evictor left, give lent pods back to their ReplicaSets, and list the
+workloads that still name our scheduler. No workload loses a replica, and nobody
+else's gate, taint or cordon is touched.`,
 		Example: `  # Before uninstalling: which workloads depend on rebalance-scheduler?
   kubectl rebalance cleanup --dry-run
 

@@ -16,14 +16,22 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/follow"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/replacement"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 	"github.com/kube-rebalancer/rebalancer/pkg/profile"
 )
 
 type moveOptions struct {
 	target, schedulerConfig string
-	dryRun                  bool
+	dryRun, startFirst      bool
 	waiting
+}
+
+func (o *moveOptions) order() v1alpha1.Order {
+	if o.startFirst {
+		return v1alpha1.OrderStartFirst
+	}
+	return ""
 }
 
 func (a *app) moveCommand() *cobra.Command {
@@ -53,6 +61,8 @@ the replacement is Ready elsewhere; 3 the move failed or was cancelled;
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&o.target, "to", "", "The `node` that the replacement should run on.")
+	cmd.Flags().BoolVar(&o.startFirst, "start-first", false,
+		"Evict a pod of a Deployment that may surge only once its replacement is available.")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "Only check the move.")
 	o.addFlags(cmd, "Stop following")
 	addSchedulerConfigFlag(cmd, &o.schedulerConfig)
@@ -88,7 +98,7 @@ func (a *app) move(ctx context.Context, o *moveOptions, name string) error {
 
 	ctx, stop := o.context(ctx)
 	defer stop()
-	move, err := createMove(ctx, c, pod, o.target)
+	move, err := createMove(ctx, c, pod, o)
 	if err != nil {
 		return err
 	}
@@ -112,22 +122,26 @@ func (a *app) checkMove(ctx context.Context, o *moveOptions, live *corev1.Pod) e
 	if err != nil {
 		return err
 	}
-	refusal, err := planner.Check(ctx, planner.Input{Snapshot: c.Snapshot, Profiles: profiles, Now: c.Time}, pod, o.target)
+	in := planner.Input{Snapshot: c.Snapshot, Profiles: profiles, Now: c.Time, Order: o.order()}
+	refusal, err := planner.Check(ctx, in, pod, o.target)
 	if err != nil {
 		return err
 	}
 	if refusal != nil {
 		return exitWith(exitGoalUnmet, "%s/%s stays (%s): %s", pod.Namespace, pod.Name, refusal.Reason, refusal.Message)
 	}
+	if _, why := replacement.Order(c.Snapshot, pod, o.order()); why != "" {
+		c.Warnings = append(c.Warnings, "the pod is evicted first, because "+why)
+	}
 	return a.warn(c.Warnings...)
 }
 
 // createMove names the move after the pod's UID, so that a pod has one at most.
 // A move that ended with the pod still there gives way, unless it holds a back-off.
-func createMove(ctx context.Context, c client.Client, pod *corev1.Pod, target string) (*v1alpha1.PodMove, error) {
+func createMove(ctx context.Context, c client.Client, pod *corev1.Pod, o *moveOptions) (*v1alpha1.PodMove, error) {
 	move := &v1alpha1.PodMove{
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: string(pod.UID)},
-		Spec:       v1alpha1.PodMoveSpec{PodName: pod.Name, PodUID: pod.UID, TargetNode: target},
+		Spec:       v1alpha1.PodMoveSpec{PodName: pod.Name, PodUID: pod.UID, TargetNode: o.target, Order: o.order()},
 	}
 	earlier := &v1alpha1.PodMove{}
 	switch err := c.Get(ctx, client.ObjectKeyFromObject(move), earlier); {

@@ -15,8 +15,12 @@ func (s *Snapshot) MovesOf(controller types.UID) []*v1alpha1.PodMove { return s.
 
 // SubjectOf returns the pod that an admitted move is about, or nil if it is gone.
 func (s *Snapshot) SubjectOf(move *v1alpha1.PodMove) *Pod {
-	pods := s.Workload(move.Status.Subject.Controller.UID).Pods
-	if pod := find(pods, move.Namespace, move.Spec.PodName); pod != nil && pod.UID == move.Status.Subject.UID {
+	subject := &move.Status.Subject
+	pod := find(s.Workload(subject.Controller.UID).Pods, move.Namespace, move.Spec.PodName)
+	if pod == nil && subject.Borrower != nil {
+		pod = find(s.Workload(subject.Borrower.UID).Pods, move.Namespace, move.Spec.PodName)
+	}
+	if pod != nil && pod.UID == subject.UID {
 		return pod
 	}
 	return nil

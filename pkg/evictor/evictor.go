@@ -30,6 +30,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/trigger"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/admission"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/daemon"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/declared"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/metrics"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/preflight"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/webhook"
@@ -53,9 +54,11 @@ type evictor struct {
 	triggers        bool
 	quietPeriod     time.Duration
 	templateFile    string
+	requestsFile    string
 
 	profiles profile.Profiles
 	template *v1alpha1.RebalanceRequest
+	requests []*v1alpha1.RebalanceRequest
 }
 
 // NewCommand returns the rebalance-evictor command.
@@ -79,6 +82,10 @@ func NewCommand() *cobra.Command {
 	flags.BoolVar(&e.triggers, "node-triggers", true, "Rebalance when nodes join or leave.")
 	flags.DurationVar(&e.quietPeriod, "node-trigger-quiet-period", time.Minute, "How long no node may have joined or left before a trigger fires.")
 	flags.StringVar(&e.templateFile, "node-trigger-template", "", "File with the one-shot RebalanceRequest that a trigger creates. The default evens out the pods with the opt-in label.")
+	flags.StringVar(&e.requestsFile, "requests", "",
+		"File that maps names to the specs of requests, which are created, edited and deleted to match it at start.")
+	cmd.AddCommand(withdrawCommand())
+	cmd.CompletionOptions.DisableDefaultCmd = true
 	return cmd
 }
 
@@ -94,7 +101,7 @@ func needs() []preflight.Need {
 		preflight.For(eventsv1.SchemeGroupVersion, "events", "create"),
 		preflight.For(ours, "rebalancerequests", "get", "create", "patch", "delete"),
 		preflight.For(ours, "rebalancerequests/status", "update"),
-		preflight.For(ours, "podmoves", "create", "delete"),
+		preflight.For(ours, "podmoves", "create", "patch", "delete"),
 		preflight.For(ours, "podmoves/status", "update"),
 	}
 	for _, kind := range cluster.Kinds() {
@@ -125,6 +132,11 @@ func (e *evictor) load() (err error) {
 	}
 	if e.template, err = loadTemplate(e.templateFile); err != nil {
 		return fmt.Errorf("--node-trigger-template: %w", err)
+	}
+	if e.requestsFile != "" {
+		if e.requests, err = declared.Load(e.requestsFile); err != nil {
+			return fmt.Errorf("--requests: %w", err)
+		}
 	}
 	return nil
 }
@@ -169,6 +181,14 @@ func (e *evictor) setup(ctx context.Context, m manager.Manager) (func() error, e
 	requests := &request.Reconciler{Env: env, Moves: moves, Drains: drains}
 	if moves.Webhook, err = e.serveWebhook(m, direct, store); err != nil {
 		return nil, err
+	}
+	if moves.CannotLend, err = cannotLend(ctx, config); err != nil {
+		return nil, err
+	}
+	if e.requestsFile != "" {
+		if err := controller.Register(m, "declared", 1, &declared.Reconciler{Env: env, Requests: e.requests}); err != nil {
+			return nil, err
+		}
 	}
 	if err := controller.Register(m, "sweep", workers, &move.Sweeper{Env: env, Namespace: e.moves.Namespace}); err != nil {
 		return nil, err

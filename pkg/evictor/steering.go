@@ -1,15 +1,17 @@
 package evictor
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/move"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/preflight"
@@ -37,8 +39,16 @@ func (e *evictor) steeringNeeds() []preflight.Need {
 	placeholders.Namespace, configuration.Name = e.webhook.Namespace, webhook.Name
 	return []preflight.Need{
 		placeholders, configuration, preflight.For(core, "pods", "patch"), preflight.For(core, "pods/status", "patch"),
-		preflight.For(v1alpha1.GroupVersion, "podmoves", "patch"),
 	}
+}
+
+// cannotLend returns why the evictor can lend no pod to its Deployment, or "".
+func cannotLend(ctx context.Context, config *rest.Config) (string, error) {
+	denied, err := preflight.Denied(ctx, config, preflight.For(corev1.SchemeGroupVersion, "pods", "patch"))
+	if len(denied) == 0 {
+		return "", err
+	}
+	return "the evictor may not patch pods, which the chart allows with evictor.webhook.enabled", nil
 }
 
 // serveWebhook returns nil if the flags turn the webhook off.

@@ -42,6 +42,8 @@ type Guard struct {
 	namespaces sets.Set[string]
 	// made has the replacements that this run brought about.
 	made map[types.UID]*v1alpha1.PodMove
+	// unlent has, by namespace, a move that backs off because the cluster refused to let it start first.
+	unlent map[string]*v1alpha1.PodMove
 	// quotas are by namespace.
 	quotas       map[string][]*corev1.ResourceQuota
 	availability *sync.Map
@@ -57,8 +59,15 @@ func NewGuard(snapshot *cluster.Snapshot, profiles profile.Profiles, spec *v1alp
 	if err != nil {
 		return nil, fmt.Errorf("spec.namespaceSelector: %w", err)
 	}
-	g := &Guard{snapshot, profiles, spec, run, now, selector, namespaces, map[types.UID]*v1alpha1.PodMove{}, quotasOf(snapshot), &sync.Map{}}
+	g := &Guard{
+		snapshot, profiles, spec, run, now, selector, namespaces,
+		map[types.UID]*v1alpha1.PodMove{}, map[string]*v1alpha1.PodMove{}, quotasOf(snapshot), &sync.Map{},
+	}
 	for _, move := range snapshot.Moves {
+		until := move.Status.BackoffUntil
+		if move.Status.Reason == v1alpha1.ReasonStartFirstRefused && until != nil && now.Before(until.Time) {
+			g.unlent[move.Namespace] = move
+		}
 		if !move.MadeBy(run) {
 			continue
 		}
@@ -112,6 +121,7 @@ var rules = []rule{
 	{reason: v1alpha1.ReasonPersistentVolumeClaim, applies: (*Guard).volumeClaim, optional: true},
 	{reason: v1alpha1.ReasonPriority, applies: (*Guard).priority},
 	{reason: v1alpha1.ReasonUnsteerable, applies: (*Guard).unsteeredProfile},
+	{reason: v1alpha1.ReasonStartFirstRefused, applies: (*Guard).lendingRefused},
 	{reason: v1alpha1.ReasonResourceQuota, applies: (*Guard).quota},
 	{reason: v1alpha1.ReasonAlreadyMoved, applies: (*Guard).alreadyMoved},
 	{reason: v1alpha1.ReasonDisruptionBudget, applies: (*Guard).budget},
@@ -121,7 +131,9 @@ var rules = []rule{
 }
 
 // Check returns why a pod must stay, or nil if it may move.
-func (g *Guard) Check(pod *cluster.Pod) *Refusal {
+func (g *Guard) Check(pod *cluster.Pod) *Refusal { return g.first(rules, pod) }
+
+func (g *Guard) first(rules []rule, pod *cluster.Pod) *Refusal {
 	for _, r := range rules {
 		if r.optional && !slices.Contains(g.spec.Protection.Keep, r.reason) {
 			continue

@@ -7,7 +7,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: No evictor reports metrics. Nothing is rebalanced, and drain taints stay on their nodes.
+          summary: No evictor reports metrics. Nothing is rebalanced, and drain taints, gates and lent pods stay as they are.
 
       - alert: RebalancerSchedulerDown
         # The second half keeps this quiet where the evictor runs alone.
@@ -30,6 +30,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value | humanizePercentage }} of replacements missed their planned node within an hour."
+
+      - alert: RebalancerPodStaysLent
+        expr: max(rebalancer_lent_pods{overdue="true"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} pods are still lent to their Deployment, so no rollout or scale-down would remove them."
 
       - alert: RebalancerRequestStalled
         expr: max(rebalancer_requests_stalled) > 0

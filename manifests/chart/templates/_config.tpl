@@ -23,6 +23,8 @@
 {{- define "rebalancer.configData" -}}
 scheduler.yaml: |
   {{- include "rebalancer.schedulerConfig" . | nindent 2 }}
+requests.yaml: |
+  {{- .Values.requests | default dict | toYaml | nindent 2 }}
 {{- with .Values.evictor.nodeTriggers.spec }}
 node-trigger.yaml: |
   {{- dict "apiVersion" "kore.boring.io/v1alpha1" "kind" "RebalanceRequest" "metadata" (dict "name" "node-trigger") "spec" . | toYaml | nindent 2 }}

@@ -22,6 +22,10 @@ tolerations:
 {{- end }}
 {{- end }}
 
+{{- define "rebalancer.image" -}}
+"{{ .repository }}{{ with .digest }}@{{ . }}{{ else }}:{{ .tag }}{{ end }}"
+{{- end }}
+
 {{/* The pod template of a component. Takes what rebalancer.component does. */}}
 {{- define "rebalancer.pod" -}}
 {{- $all := .root.Values }}
@@ -54,7 +58,7 @@ spec:
     {{- end }}
   containers:
     - name: {{ .name }}
-      image: "{{ $all.image.repository }}{{ with $all.image.digest }}@{{ . }}{{ else }}:{{ $all.image.tag }}{{ end }}"
+      image: {{ include "rebalancer.image" $all.image }}
       imagePullPolicy: {{ $all.image.pullPolicy }}
       command: [/usr/local/bin/{{ .name }}]
       args:

@@ -25,7 +25,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
 ---
-# Finalizers hold a request until its taints are removed, and a move until its pods are as they were. kubectl waits for that.
+# Finalizers hold a request until its taints are removed, and a move until its pods are as they were. The Job waits for that.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -38,13 +38,24 @@ spec:
       {{- include "rebalancer.podSettings" $component | nindent 6 }}
       restartPolicy: Never
       containers:
-        - name: kubectl
-          image: {{ .Values.cleanup.image | quote }}
+        - name: withdraw
+          {{- with .Values.cleanup.image }}
+          image: {{ quote . }}
           command: [kubectl]
           args: [delete, "rebalancerequests.kore.boring.io,podmoves.kore.boring.io", --all, --all-namespaces, --timeout=2m]
+          {{- else }}
+          image: {{ include "rebalancer.image" .Values.image }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [/usr/local/bin/rebalance-evictor]
+          args: [withdraw]
+          {{- end }}
+          terminationMessagePolicy: FallbackToLogsOnError
           resources:
-            requests: {cpu: 10m, memory: 32Mi}
+            requests: {cpu: 10m, memory: 64Mi}
           securityContext:
-            {{- /* That image runs as root unless told otherwise. */}}
-            {{- merge (deepCopy .Values.securityContext) (dict "runAsUser" (.Values.podSecurityContext.runAsUser | default 65532)) | toYaml | nindent 12 }}
+            {{- $user := dict }}
+            {{- if .Values.cleanup.image }}{{/* kubectl's image runs as root unless told otherwise. */}}
+            {{- $user = dict "runAsUser" (.Values.podSecurityContext.runAsUser | default 65532) }}
+            {{- end }}
+            {{- merge (deepCopy .Values.securityContext) $user | toYaml | nindent 12 }}
 {{- end }}

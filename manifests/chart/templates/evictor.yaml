@@ -30,6 +30,7 @@ rules:
 
 {{- $args := list
   "--scheduler-config=/etc/rebalancer/scheduler.yaml"
+  "--requests=/etc/rebalancer/requests.yaml"
   (print "--max-moves-in-flight=" (int $values.maxMovesInFlight))
   (print "--max-workload-percent=" (int $values.maxWorkloadPercent))
   (print "--hold-timeout=" $values.holdTimeout)

@@ -32,6 +32,51 @@
       expression: >-
         size(variables.metadata + variables.spec) == 0 && variables.status.all(k, k == 'nominatedNodeName') &&
         (variables.placeholder || 'kore.boring.io/steering' in variables.gates)
+    - name: owners
+      expression: dyn(object).metadata.?ownerReferences.orValue([])
+    - name: oldOwners
+      expression: dyn(oldObject).metadata.?ownerReferences.orValue([])
+    - name: notes
+      expression: dyn(object).metadata.?annotations.orValue({})
+    - name: oldNotes
+      expression: dyn(oldObject).metadata.?annotations.orValue({})
+    - name: changedNotes
+      expression: >-
+        variables.notes.filter(k, !(k in variables.oldNotes) || variables.notes[k] != variables.oldNotes[k]) +
+        variables.oldNotes.filter(k, !(k in variables.notes))
+    # The controllers before and after, each as a list of one or none.
+    - name: controller
+      expression: variables.owners.filter(o, o.?controller.orValue(false))
+    - name: oldController
+      expression: variables.oldOwners.filter(o, o.?controller.orValue(false))
+    - name: loan
+      expression: >-
+        size(variables.spec + variables.status) == 0 && variables.metadata.all(k, k in ['annotations', 'ownerReferences']) &&
+        variables.changedNotes == ['kore.boring.io/lent-by']
+    # The ReplicaSet stays an owner, so that a made-up Deployment cannot have the pod collected.
+    - name: lends
+      expression: >-
+        variables.loan && size(variables.owners) == size(variables.oldOwners) + 1 &&
+        variables.oldController.exists(o, o.apiVersion == 'apps/v1' && o.kind == 'ReplicaSet' &&
+        variables.notes[?'kore.boring.io/lent-by'].orValue('') == o.name + '/' + o.uid) &&
+        variables.controller.exists(o, o.apiVersion == 'apps/v1' && o.kind == 'Deployment' && !has(o.blockOwnerDeletion)) &&
+        variables.oldOwners.all(o, variables.owners.exists(n,
+        [n.apiVersion, n.kind, n.name, n.uid] == [o.apiVersion, o.kind, o.name, o.uid]))
+    - name: givesBack
+      expression: >-
+        variables.loan && !('kore.boring.io/lent-by' in variables.notes) && (variables.owners == variables.oldOwners &&
+        !variables.controller.exists(o, o.kind == 'Deployment') ||
+        variables.oldController.exists(o, o.kind == 'Deployment') &&
+        variables.controller.exists(o, o.apiVersion == 'apps/v1' && o.kind == 'ReplicaSet' &&
+        variables.oldNotes['kore.boring.io/lent-by'] == o.name + '/' + o.uid) &&
+        variables.owners.all(o, o in variables.controller || o in variables.oldOwners) &&
+        variables.oldOwners.all(o, o in variables.oldController || variables.owners.exists(n, n.uid == o.uid)))
+    - name: forgoes
+      expression: >-
+        size(variables.spec + variables.status) == 0 && variables.metadata == ['annotations'] &&
+        variables.changedNotes == ['controller.kubernetes.io/pod-deletion-cost'] &&
+        variables.notes[?'controller.kubernetes.io/pod-deletion-cost'].orValue('') == '-2147483648' &&
+        variables.controller.exists(o, o.kind == 'ReplicaSet')
   validations:
     - expression: request.operation == 'UPDATE' || variables.placeholder
       message: the evictor may create and delete only placeholders, which no node can take
@@ -45,8 +90,12 @@
         object.spec.containers.all(c, !has(c.command) && !has(c.args) && !c.?securityContext.privileged.orValue(false))
       message: a placeholder has no owner, volume, token, command or privilege
       reason: Forbidden
-    - expression: request.operation != 'UPDATE' || variables.lifts || variables.nominates
-      message: the evictor may only lift its own gate, and nominate a pod that has it or a placeholder
+    - expression: >-
+        request.operation != 'UPDATE' || variables.lifts || variables.nominates ||
+        variables.lends || variables.givesBack || variables.forgoes
+      message: >-
+        the evictor may only lift its own gate, nominate a pod that has it or a placeholder,
+        and lend a ReplicaSet's pod to a Deployment or undo that
       reason: Forbidden
 ---
 {{ include "rebalancer.policy" (dict "root" . "name" "rebalance-evictor-webhook") }}

@@ -28,6 +28,10 @@ metadata:
     {{- include "rebalancer.labels" $name | nindent 4 }}
 rules:
   - {apiGroups: [""], resources: [pods, pods/status], verbs: [patch]}
+  {{- if .Values.evictor.ownerReferencesEnforced }}
+  # Changing a pod's owners takes this right there. The policy still refuses every deletion but a placeholder's.
+  - {apiGroups: [""], resources: [pods], verbs: [delete]}
+  {{- end }}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     resourceNames: [{{ $name }}]

@@ -11,8 +11,12 @@ const (
 	PlaceholderLabel = "kore.boring.io/placeholder"
 	// SteeringGate is the scheduling gate that keeps a replacement waiting until it is nominated to its target.
 	SteeringGate = "kore.boring.io/steering"
+	// LentByAnnotation is on a pod that is lent to its Deployment. It has the ReplicaSet's name/uid.
+	LentByAnnotation = "kore.boring.io/lent-by"
 	// MoveFinalizer keeps a move until what it has done to pods is undone.
 	MoveFinalizer = "kore.boring.io/pods"
+	// DeclaredAnnotation is on the requests that come from the evictor's file. It has the spec as declared.
+	DeclaredAnnotation = "kore.boring.io/declared"
 	// AutoCreatedLabel is on the requests that node triggers made, which are pruned when done.
 	AutoCreatedLabel = "kore.boring.io/auto-created"
 

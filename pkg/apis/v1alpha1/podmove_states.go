@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -10,11 +11,10 @@ import (
 
 // MovePhase is a state of a move. A move that has none is not admitted yet, and has no effect.
 //
-//	Admitted ──► Holding ──► Evicting ──► Evicted ──► Succeeded
-//	                ▲           │            └──────► Failed
-//	                └───────────┘ turned away for now
+//	Admitted ──► Holding ──► (Starting) ──► Evicting ──► Evicted ──► Succeeded
 //
-// Any open phase can also end in Cancelled.
+// Only a move that starts first has Starting. From it and from Evicting, a move goes back one phase
+// if its call did not take effect. Any open phase can end in Cancelled, and the last three in Failed.
 type MovePhase string
 
 const (
@@ -22,6 +22,9 @@ const (
 	MoveAdmitted MovePhase = "Admitted"
 	// MoveHolding waits for the scheduler to hold the room, and for the last checks to pass.
 	MoveHolding MovePhase = "Holding"
+	// MoveStarting is written before the pod is lent to its Deployment, and waits for the replacement
+	// to be available.
+	MoveStarting MovePhase = "Starting"
 	// MoveEvicting is written before the Eviction API is called, so the pod may be evicted or not.
 	MoveEvicting MovePhase = "Evicting"
 	// MoveEvicted waits for the replacement to be Ready.
@@ -48,9 +51,19 @@ func (m *PodMove) Finished() bool {
 	return phase == MoveSucceeded || phase == MoveFailed || phase == MoveCancelled
 }
 
-// Disrupting reports whether the move is open and its pod is, or may be, evicted.
+// Disrupting reports whether the move is open and its pod is, or may be, evicted or lent.
 func (m *PodMove) Disrupting() bool {
-	return m.Status.Phase == MoveEvicting || m.Status.Phase == MoveEvicted
+	return m.Status.Phase == MoveStarting || m.Status.Phase == MoveEvicting || m.Status.Phase == MoveEvicted
+}
+
+// StartsFirst reports whether the move is admitted, and lends its pod before it evicts it.
+func (m *PodMove) StartsFirst() bool {
+	return m.Status.Order == OrderStartFirst && m.Status.Subject.Borrower != nil
+}
+
+// ReplacingSince returns when the pod's controller was left to make a replacement, or nil if it was not.
+func (m *PodMove) ReplacingSince() *metav1.Time {
+	return cmp.Or(m.Status.StartedAt, m.Status.EvictedAt)
 }
 
 // AwaitsReplacement reports whether the move has had its turn and no replacement has a node yet.

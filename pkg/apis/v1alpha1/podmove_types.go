@@ -21,6 +21,7 @@ func init() { register(&PodMove{}, &PodMoveList{}) }
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Request",type=string,JSONPath=`.status.request.name`,priority=1
+// +kubebuilder:printcolumn:name="Order",type=string,JSONPath=`.status.order`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`,priority=1
 type PodMove struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -54,6 +55,10 @@ type PodMoveSpec struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	TargetNode string `json:"targetNode"`
+	// order is EvictFirst, which is the default, or StartFirst to evict the pod only once its
+	// replacement is available. A pod that may not run twice is evicted first in any case.
+	// +optional
+	Order Order `json:"order,omitempty"`
 }
 
 // PodMoveStatus is how far a move has come.
@@ -65,6 +70,9 @@ type PodMoveStatus struct {
 	Reason Reason `json:"reason,omitempty"`
 	// +optional
 	Message string `json:"message,omitempty"`
+	// order is the one that the move keeps to.
+	// +optional
+	Order Order `json:"order,omitempty"`
 	// subject is the pod as it was when the move was admitted.
 	// +optional
 	Subject Subject `json:"subject,omitzero"`
@@ -93,6 +101,9 @@ type PodMoveStatus struct {
 	Attempts int32 `json:"attempts,omitempty"`
 	// +optional
 	RetryAt *metav1.Time `json:"retryAt,omitempty"`
+	// startedAt is when the replacement was asked for, in a move that starts first.
+	// +optional
+	StartedAt *metav1.Time `json:"startedAt,omitempty"`
 	// +optional
 	EvictedAt *metav1.Time `json:"evictedAt,omitempty"`
 	// +optional
@@ -111,13 +122,16 @@ type Subject struct {
 	// node is the source of the move.
 	Node       string                `json:"node"`
 	Controller metav1.OwnerReference `json:"controller"`
+	// borrower is the Deployment that the pod is lent to while its replacement starts.
+	// +optional
+	Borrower *Borrower `json:"borrower,omitempty"`
 	// steered is true if the pod's scheduler holds room for it.
 	// +optional
 	Steered bool `json:"steered,omitempty"`
 	// steeredBy is what brings the replacement to the target.
 	// +optional
 	SteeredBy SteeredBy `json:"steeredBy,omitempty"`
-	// unready is true if the pod was not Ready. Its move ends once the replacement has a node.
+	// unready is true if a drain moves a pod that was not Ready. The move ends once the replacement has a node.
 	// +optional
 	Unready bool `json:"unready,omitempty"`
 	// sharedClaim names a one-node volume claim that other pods use too. They all move at once.
@@ -135,6 +149,12 @@ type Subject struct {
 	// usage is the measured use that the pod takes along, if that is known.
 	// +optional
 	Usage corev1.ResourceList `json:"usage,omitempty"`
+}
+
+// Borrower identifies a Deployment.
+type Borrower struct {
+	Name string    `json:"name"`
+	UID  types.UID `json:"uid"`
 }
 
 // SteeredBy is what brings a replacement to its target.

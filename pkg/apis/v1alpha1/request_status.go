@@ -76,6 +76,10 @@ type RebalanceRequestStatus struct {
 	// at the last check.
 	// +optional
 	UnmetNodes int32 `json:"unmetNodes,omitempty"`
+	// violations counts what the goal objected to at the last check: breaches of a rule or a share,
+	// pods past a limit, or else unmetNodes.
+	// +optional
+	Violations int32 `json:"violations,omitempty"`
 	// plan is what a dry run would do.
 	// +optional
 	Plan *PlanSummary `json:"plan,omitempty"`

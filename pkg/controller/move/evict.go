@@ -1,6 +1,7 @@
 package move
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -31,6 +32,7 @@ const (
 	catchUpDelay    = 200 * time.Millisecond
 
 	removedByOthers = "something else removed the pod"
+	checksTooSlow   = "the last checks could not be made in time"
 )
 
 // ask enters Holding with a new question for the scheduler, if the pod is steered.
@@ -42,8 +44,8 @@ func (s *step) ask(ctx context.Context, within time.Duration) (time.Duration, er
 	return s.enter(ctx, v1alpha1.MoveHolding, within, "waiting for the scheduler to hold room")
 }
 
-// obsolete returns why a move whose pod is not evicted yet is no longer wanted, or nil.
-func (s *step) obsolete() *protection.Refusal {
+// calledOff returns why a move whose pod is not evicted yet is no longer wanted, or nil.
+func (s *step) calledOff() *protection.Refusal {
 	if s.orphaned() {
 		return protection.Refuse(v1alpha1.ReasonRequestStopped, "it or its request was deleted")
 	}
@@ -55,6 +57,14 @@ func (s *step) obsolete() *protection.Refusal {
 	if pod := s.snapshot.SubjectOf(s.move); pod == nil || pod.DeletionTimestamp != nil {
 		return protection.Refuse(v1alpha1.ReasonPodGone, removedByOthers)
 	}
+	return nil
+}
+
+// obsolete is calledOff for a move that has not asked for a replacement either.
+func (s *step) obsolete() *protection.Refusal {
+	if refusal := s.calledOff(); refusal != nil {
+		return refusal
+	}
 	if workload := s.snapshot.Workload(s.move.Status.Subject.Controller.UID); workload.Live > workload.Desired {
 		return protection.Refuse(v1alpha1.ReasonScaledDown, "its workload is scaling down")
 	}
@@ -64,7 +74,7 @@ func (s *step) obsolete() *protection.Refusal {
 	return nil
 }
 
-// holding evicts the pod once the scheduler holds room and every check passes again.
+// holding evicts or lends the pod once the scheduler holds room and every check passes again.
 func (s *step) holding(ctx context.Context) (time.Duration, error) {
 	status, pod := &s.move.Status, s.snapshot.SubjectOf(s.move)
 	if status.Attempts > 0 && (pod == nil || pod.DeletionTimestamp != nil) {
@@ -78,7 +88,7 @@ func (s *step) holding(ctx context.Context) (time.Duration, error) {
 	case s.expired() && unanswered:
 		return s.cancel(ctx, v1alpha1.ReasonSchedulerUnavailable, "scheduler "+status.Subject.SchedulerName+" did not answer, so the pod was left alone")
 	case s.expired():
-		return s.cancel(ctx, v1alpha1.ReasonTimedOut, "the last checks could not be made in time")
+		return s.cancel(ctx, v1alpha1.ReasonTimedOut, checksTooSlow)
 	case unanswered && method.answer != nil:
 		return method.answer(s, ctx)
 	case unanswered:
@@ -86,14 +96,18 @@ func (s *step) holding(ctx context.Context) (time.Duration, error) {
 	case status.Hold.Refusal != "":
 		return s.cancel(ctx, v1alpha1.ReasonNoTarget, "the scheduler would not hold room: "+status.Hold.Refusal)
 	}
-	refusal, err := planner.Check(ctx, s.input(), pod, s.move.Spec.TargetNode)
+	in := s.input()
+	refusal, err := planner.Check(ctx, in, pod, s.move.Spec.TargetNode)
 	if err != nil {
 		return 0, err
 	}
 	if refusal != nil {
 		return s.cancel(ctx, refusal.Reason, refusal.Message)
 	}
-	if behind, err := s.behind(ctx, pod); behind || err != nil {
+	if order := in.OrderOf(pod); (order == v1alpha1.OrderStartFirst) != s.move.StartsFirst() {
+		return s.cancel(ctx, v1alpha1.ReasonWorkloadUnsettled, "its order would now be "+string(order))
+	}
+	if behind, err := s.behind(ctx, pod, s.snapshot.Workload(pod.ControllerUID())); behind || err != nil {
 		return catchUpDelay, err
 	}
 	if s.checksAreOld() {
@@ -102,18 +116,22 @@ func (s *step) holding(ctx context.Context) (time.Duration, error) {
 		}
 		return s.ask(ctx, status.Deadline.Sub(s.now))
 	}
+	if s.move.StartsFirst() {
+		return s.lend(ctx, pod)
+	}
 	return s.evict(ctx, pod)
 }
 
 // checksAreOld reports whether the snapshot, or the scheduler's answer, is too old to evict on.
 func (s *step) checksAreOld() bool {
 	asked := s.move.Status.Hold.AskedAt
-	return s.Clock.Since(s.now) > checkLife || asked != nil && s.Clock.Since(asked.Time) > checkLife
+	return s.Clock.Since(s.now) > checkLife ||
+		asked != nil && s.move.AwaitsReplacement() && s.Clock.Since(asked.Time) > checkLife
 }
 
-// commit records that the pod is about to be evicted, unless its workload is at its cap. The cap
-// held at admission, but the workload may have shrunk since.
-func (s *step) commit(ctx context.Context, grace int64) (committed bool, err error) {
+// commit records that the pod is about to be evicted or lent, unless its workload is at its cap. The
+// cap held at admission, but the workload may have shrunk since.
+func (s *step) commit(ctx context.Context, phase v1alpha1.MovePhase, within time.Duration, message string) (bool, error) {
 	s.gate.Lock()
 	defer s.gate.Unlock()
 	status, snapshot := &s.move.Status, s.Store.Snapshot()
@@ -121,29 +139,38 @@ func (s *step) commit(ctx context.Context, grace int64) (committed bool, err err
 	awaited := status.Subject.SharedClaim != "" && slices.ContainsFunc(snapshot.OpenMoves, func(m *v1alpha1.PodMove) bool {
 		return m.Disrupting() && m.Namespace == s.move.Namespace && m.Status.Subject.SharedClaim == status.Subject.SharedClaim
 	})
-	if !awaited && !s.Caps.MayEvict(snapshot, status.Subject.Controller.UID) {
+	if !awaited && !s.move.Disrupting() && !s.Caps.MayEvict(snapshot, status.Subject.Controller.UID) {
 		return false, nil
 	}
-	status.Attempts++
-	status.RetryAt = new(metav1.NewTime(s.Clock.Now().Add(retryDelay * time.Duration(status.Attempts))))
-	wait := time.Duration(min(grace, int64(v1alpha1.MaxHold/time.Second))) * time.Second
-	_, err = s.enter(ctx, v1alpha1.MoveEvicting, wait+s.ReadyTimeout, "calling the Eviction API")
+	_, err := s.enter(ctx, phase, within, message)
 	return err == nil, err
 }
 
-func (s *step) evict(ctx context.Context, pod *cluster.Pod) (time.Duration, error) {
-	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(pod.UID)}}
-	grace := ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
+// grace returns the grace period that the request puts in place of the pod's, or nil.
+func (s *step) grace() *int64 {
 	if request := s.request(); request != nil && request.Spec.GracePeriodSeconds != nil {
-		grace = int64(*request.Spec.GracePeriodSeconds)
-		options.GracePeriodSeconds = &grace
+		return new(int64(*request.Spec.GracePeriodSeconds))
 	}
-	if committed, err := s.commit(ctx, grace); !committed || s.checksAreOld() {
+	return nil
+}
+
+// readyWithin returns how long a pod's replacement has to become Ready, in either order.
+func (s *step) readyWithin(pod *cluster.Pod) time.Duration {
+	grace := ptr.Deref(cmp.Or(s.grace(), pod.Spec.TerminationGracePeriodSeconds), corev1.DefaultTerminationGracePeriodSeconds)
+	return time.Duration(min(grace, int64(v1alpha1.MaxHold/time.Second)))*time.Second + s.ReadyTimeout
+}
+
+func (s *step) evict(ctx context.Context, pod *cluster.Pod) (time.Duration, error) {
+	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(pod.UID)}, GracePeriodSeconds: s.grace()}
+	status := &s.move.Status
+	status.Attempts++
+	status.RetryAt = new(metav1.NewTime(s.Clock.Now().Add(retryDelay * time.Duration(status.Attempts))))
+	committed, err := s.commit(ctx, v1alpha1.MoveEvicting, s.readyWithin(pod), "calling the Eviction API")
+	if !committed || s.checksAreOld() {
 		return poll, err
 	}
-	status := &s.move.Status
 	// With client-go's retries, the pod could be evicted minutes from now on the checks just made.
-	err := s.Core.Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+	err = s.Core.Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
 		MaxRetries(0).Timeout(evictionTimeout).
 		Body(&policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options}).
 		Do(ctx).Error()
@@ -177,6 +204,8 @@ func (s *step) evicting(ctx context.Context) (time.Duration, error) {
 		return s.Until(status.RetryAt.Time), nil
 	case status.Attempts >= maxAttempts:
 		return s.fail(ctx, v1alpha1.ReasonEvictionRefused, fmt.Sprintf("after %d attempts: %s", status.Attempts, status.Message))
+	case s.move.StartsFirst():
+		return s.enter(ctx, v1alpha1.MoveStarting, s.HoldTimeout, "making the last checks")
 	}
 	return s.ask(ctx, s.HoldTimeout)
 }

@@ -21,9 +21,16 @@ import (
 // behind reports whether the API server knows something that the checks just made did not: a change
 // to the pod, its controller, its node, the target or the request, a new pod on the target, or a
 // sibling that is no longer Ready. A watch can lag without any sign, and an eviction cannot be taken back.
-func (s *step) behind(ctx context.Context, pod *cluster.Pod) (bool, error) {
-	target, workload := s.snapshot.Node(s.move.Spec.TargetNode), s.snapshot.Workload(pod.ControllerUID())
-	checked := []client.Object{pod.Pod, s.snapshot.Node(pod.Spec.NodeName).Node, target.Node}
+func (s *step) behind(ctx context.Context, pod *cluster.Pod, workload *cluster.Workload) (bool, error) {
+	checked := []client.Object{pod.Pod}
+	if source := s.snapshot.Node(pod.Spec.NodeName); source != nil {
+		checked = append(checked, source.Node)
+	}
+	var target *cluster.Node // It no longer matters once the replacement has a node.
+	if s.move.AwaitsReplacement() {
+		target = s.snapshot.Node(s.move.Spec.TargetNode)
+		checked = append(checked, target.Node)
+	}
 	if request := s.request(); request != nil {
 		checked = append(checked, request)
 	}
@@ -35,8 +42,10 @@ func (s *step) behind(ctx context.Context, pod *cluster.Pod) (bool, error) {
 			return changed, err
 		}
 	}
-	if gained, err := s.gainedPods(ctx, target); gained || err != nil {
-		return gained, err
+	if target != nil {
+		if gained, err := s.gainedPods(ctx, target); gained || err != nil {
+			return gained, err
+		}
 	}
 	return s.lostReplicas(ctx, pod, workload)
 }

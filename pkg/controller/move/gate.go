@@ -30,7 +30,7 @@ func (r *Reconciler) Start(ctx context.Context, run v1alpha1.RunReference, plann
 	move := &v1alpha1.PodMove{
 		// The name allows one move for each pod, even if two evictors should ever run at once.
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: string(pod.UID), Labels: map[string]string{v1alpha1.RequestUIDLabel: string(run.UID)}},
-		Spec:       v1alpha1.PodMoveSpec{PodName: pod.Name, PodUID: pod.UID, TargetNode: planned.To},
+		Spec:       v1alpha1.PodMoveSpec{PodName: pod.Name, PodUID: pod.UID, TargetNode: planned.To, Order: planned.Order},
 	}
 	switch earlier := snapshot.Move(move.Namespace, move.Name); {
 	case earlier == nil:
@@ -57,13 +57,20 @@ func (r *Reconciler) Start(ctx context.Context, run v1alpha1.RunReference, plann
 // admit fills in the status from the live pod. Nothing in it comes from the move's author, who
 // could otherwise hold more room than the pod needs.
 func (s *step) admit(ctx context.Context, pod *cluster.Pod) (time.Duration, error) {
-	by := s.input().SteeredBy(pod)
+	in := s.input()
+	by := in.SteeredBy(pod)
+	// A drain only has to get a pod off its node. Any other goal has failed if the replacement is as broken.
+	drains := in.Request != nil && in.Request.Spec.Drain != nil
 	s.move.Status.Subject = v1alpha1.Subject{
 		UID: pod.UID, Node: pod.Spec.NodeName, Controller: *pod.Owner(),
 		SteeredBy: by, Steered: by == v1alpha1.SteeredByScheduler,
 		SchedulerName: pod.Spec.SchedulerName, PriorityClassName: pod.Spec.PriorityClassName,
 		Priority: corev1helpers.PodPriority(pod.Pod), Requests: load.List(replacement.Of(s.snapshot, pod).Requests),
-		Unready: !pod.Ready(), SharedClaim: ties.SharedClaim(s.snapshot, pod),
+		Unready: drains && !pod.Ready(), SharedClaim: ties.SharedClaim(s.snapshot, pod),
+	}
+	// The pod may have changed since it was planned, and the last checks will tell.
+	if s.move.Status.Order = in.OrderOf(pod); s.move.Status.Order == v1alpha1.OrderStartFirst {
+		s.move.Status.Subject.Borrower = borrower(s.snapshot, pod)
 	}
 	s.move.Status.Failures = s.failuresSoFar()
 	return s.enter(ctx, v1alpha1.MoveAdmitted, s.HoldTimeout, "waiting for its turn")
@@ -95,7 +102,7 @@ func (s *step) written(ctx context.Context) (time.Duration, error) {
 	s.gate.Lock()
 	defer s.gate.Unlock()
 	if refusal == nil {
-		refusal = s.Caps.Check(s.Store.Snapshot(), pod, nil)
+		refusal = s.Caps.CheckInOrder(s.Store.Snapshot(), pod, s.input().OrderOf(pod), nil)
 	}
 	if refusal != nil {
 		return s.cancel(ctx, refusal.Reason, refusal.Message)

@@ -22,18 +22,31 @@ const maxBackoff = 24 * time.Hour
 // evicted follows the replacement until it is available. One that a kubelet rejects is replaced in
 // turn, and that pod is followed instead.
 func (s *step) evicted(ctx context.Context) (time.Duration, error) {
-	status, pod := &s.move.Status, s.replacement()
-	switch guide := methodOf(s.move).guide; {
+	switch pod := s.replacement(); {
 	case s.orphaned():
 		return s.cancel(ctx, v1alpha1.ReasonRequestStopped, "it or its request was deleted")
+	case pod == nil && s.noneWillCome():
+		return s.cancel(ctx, v1alpha1.ReasonScaledDown, "its workload no longer needs a replacement")
+	case pod == nil || pod.UID != s.move.Status.Replacement.UID || !s.arrived(pod):
+		return s.follow(ctx, pod)
+	default:
+		reason, message, err := s.judge(ctx, pod)
+		if err != nil {
+			return 0, err
+		} else if !helped(reason) {
+			return s.fail(ctx, reason, message)
+		}
+		return s.succeed(ctx, reason, message)
+	}
+}
+
+// follow leads a replacement, which may not exist yet, to its node, and waits for it until the deadline.
+func (s *step) follow(ctx context.Context, pod *cluster.Pod) (time.Duration, error) {
+	switch status, guide := &s.move.Status, methodOf(s.move).guide; {
 	case pod != nil && pod.Spec.NodeName != "" && pod.UID != status.Replacement.UID:
 		status.Replacement = v1alpha1.Replacement{Name: pod.Name, UID: pod.UID, Node: pod.Spec.NodeName}
 		status.Message = fmt.Sprintf("waiting for %s to be Ready on %s", pod.Name, pod.Spec.NodeName)
 		return 0, s.save(ctx)
-	case pod != nil && s.arrived(pod):
-		return s.judge(ctx, pod)
-	case pod == nil && s.noneWillCome():
-		return s.cancel(ctx, v1alpha1.ReasonScaledDown, "its workload no longer needs a replacement")
 	case !s.expired() && guide != nil && pod != nil && s.move.AwaitsReplacement():
 		return poll, guide(s, ctx, pod)
 	case !s.expired():
@@ -72,7 +85,8 @@ func ordinal(podName string) int {
 	return n
 }
 
-func (s *step) judge(ctx context.Context, replacement *cluster.Pod) (time.Duration, error) {
+// judge says what to make of the node that a replacement has landed on.
+func (s *step) judge(ctx context.Context, replacement *cluster.Pod) (_ v1alpha1.Reason, message string, _ error) {
 	node := replacement.Spec.NodeName
 	where := replacement.Name + " is Ready on " + node
 	if !replacement.Ready() {
@@ -80,18 +94,19 @@ func (s *step) judge(ctx context.Context, replacement *cluster.Pod) (time.Durati
 	}
 	switch node {
 	case s.move.Spec.TargetNode:
-		return s.succeed(ctx, v1alpha1.ReasonLandedAsPlanned, where)
+		return v1alpha1.ReasonLandedAsPlanned, where, nil
 	case s.move.Status.Subject.Node:
-		return s.fail(ctx, v1alpha1.ReasonBackOnSource, where+", the node that it was to leave")
+		return v1alpha1.ReasonBackOnSource, where + ", the node that it was to leave", nil
 	}
 	helps, err := planner.Helps(ctx, s.input(), s.move, replacement)
-	switch {
-	case err != nil:
-		return 0, err
-	case helps:
-		return s.succeed(ctx, v1alpha1.ReasonLandedElsewhere, where+", which also serves the goal")
+	if helps {
+		return v1alpha1.ReasonLandedElsewhere, where + ", which also serves the goal", err
 	}
-	return s.fail(ctx, v1alpha1.ReasonLandedBadly, where+", where it does not serve the goal")
+	return v1alpha1.ReasonLandedBadly, where + ", where it does not serve the goal", err
+}
+
+func helped(reason v1alpha1.Reason) bool {
+	return reason == v1alpha1.ReasonLandedAsPlanned || reason == v1alpha1.ReasonLandedElsewhere
 }
 
 func (s *step) succeed(ctx context.Context, reason v1alpha1.Reason, message string) (time.Duration, error) {

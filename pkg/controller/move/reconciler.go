@@ -43,6 +43,8 @@ type Reconciler struct {
 	Core rest.Interface
 	// Webhook is nil if the evictor serves none.
 	Webhook Webhook
+	// CannotLend, if not empty, says why no replacement can start first.
+	CannotLend string
 	// gate is held while a move is admitted or takes its turn, until the Store knows of it.
 	gate sync.Mutex
 }
@@ -59,6 +61,7 @@ var states = map[v1alpha1.MovePhase]func(*step, context.Context) (time.Duration,
 	"":                     (*step).written,
 	v1alpha1.MoveAdmitted:  (*step).admitted,
 	v1alpha1.MoveHolding:   (*step).holding,
+	v1alpha1.MoveStarting:  (*step).starting,
 	v1alpha1.MoveEvicting:  (*step).evicting,
 	v1alpha1.MoveEvicted:   (*step).evicted,
 	v1alpha1.MoveSucceeded: (*step).prune,
@@ -75,7 +78,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (t
 	}
 	s := &step{r, snapshot, move.DeepCopy(), r.Clock.Now()}
 	state, known := states[move.Status.Phase]
-	if !known || move.Open() && move.Status.Deadline == nil {
+	strays := move.Status.Phase == v1alpha1.MoveStarting && !move.StartsFirst()
+	if !known || strays || move.Open() && move.Status.Deadline == nil {
 		return s.cancel(ctx, v1alpha1.ReasonRequestStopped, "its status was not written by this evictor")
 	}
 	return state(s, ctx)
@@ -84,7 +88,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (t
 // Watch wakes a move when it changes, and the open ones when their pods, a request or another move do.
 func (r *Reconciler) Watch(wake func(types.NamespacedName)) {
 	var mu sync.Mutex
-	open := map[types.NamespacedName]types.UID{} // to its controller
+	open := map[types.NamespacedName]*v1alpha1.Subject{}
 	onChange := func(old, current runtime.Object) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -93,7 +97,7 @@ func (r *Reconciler) Watch(wake func(types.NamespacedName)) {
 			key := client.ObjectKeyFromObject(move)
 			wake(key)
 			if current != nil && move.Open() {
-				open[key] = move.Status.Subject.Controller.UID
+				open[key] = &move.Status.Subject
 			} else {
 				delete(open, key)
 			}
@@ -102,8 +106,8 @@ func (r *Reconciler) Watch(wake func(types.NamespacedName)) {
 		} else if _, ok := controller.Changed[*v1alpha1.RebalanceRequest](old, current); !ok {
 			return
 		}
-		for key, uid := range open {
-			if only == "" || only == uid {
+		for key, subject := range open {
+			if only == "" || only == subject.Controller.UID || subject.Borrower != nil && only == subject.Borrower.UID {
 				wake(key)
 			}
 		}
@@ -150,7 +154,7 @@ func (s *step) orphaned() bool {
 // input returns what the move is checked against. Once admitted, it stays steered as it was then.
 func (s *step) input() planner.Input {
 	in := s.Input(s.snapshot, s.request(), s.move.Status.Request.Run, s.now)
-	if s.move.Status.Phase != "" {
+	if in.Order = s.move.Spec.Order; s.move.Status.Phase != "" {
 		in.WebhookDown = !methodOf(s.move).gates
 	}
 	return in

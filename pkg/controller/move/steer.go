@@ -37,7 +37,7 @@ func (r *Reconciler) Input(snapshot *cluster.Snapshot, request *v1alpha1.Rebalan
 	known, down := r.WebhookHealth()
 	return planner.Input{
 		Snapshot: snapshot, Profiles: r.Profiles, Request: request, Run: run, Now: now, WebhookDown: !known || down != nil,
-		StartFirstRefused: "this evictor cannot lend a pod to its Deployment",
+		StartFirstRefused: r.CannotLend,
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/lending"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/steering"
 )
 
@@ -28,10 +29,10 @@ type Sweeper struct {
 }
 
 func (s *Sweeper) marked(pod *corev1.Pod) bool {
-	return steering.Gated(pod) || pod.Namespace == s.Namespace && steering.MoveOf(pod) != ""
+	return steering.Gated(pod) || lending.Lent(pod) || pod.Namespace == s.Namespace && steering.MoveOf(pod) != ""
 }
 
-// Watch wakes the pods that have our gate, and our placeholders.
+// Watch wakes the pods that have our gate or are lent, and our placeholders.
 func (s *Sweeper) Watch(wake func(types.NamespacedName)) {
 	s.Store.OnChange(func(_, current runtime.Object) {
 		if pod, ok := current.(*cluster.Pod); ok && s.marked(pod.Pod) {
@@ -45,19 +46,29 @@ func (s *Sweeper) Watch(wake func(types.NamespacedName)) {
 	}
 }
 
-// Reconcile lifts a pod's gate, or deletes a placeholder, unless a move needs it.
+// Reconcile lifts a pod's gate, gives a pod back or deletes a placeholder, unless a move needs it.
 func (s *Sweeper) Reconcile(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	pod := &corev1.Pod{}
 	if err := s.Client.Get(ctx, key, pod); err != nil || !s.marked(pod) {
 		return 0, client.IgnoreNotFound(err)
 	}
-	switch {
-	case needed(s.Store.Snapshot(), pod, s.Clock.Now()):
+	switch snapshot := s.Store.Snapshot(); {
+	case lending.Lent(pod) && !answeredFor(snapshot, pod):
+		return 0, s.Wrote(lending.GiveBack(ctx, s.Client, pod))
+	case lending.Lent(pod), needed(snapshot, pod, s.Clock.Now()):
 		return sweepPoll, nil
 	case steering.Gated(pod):
 		return 0, s.Wrote(steering.Lift(ctx, s.Client, pod))
 	}
 	return 0, s.Delete(ctx, pod)
+}
+
+// answeredFor reports whether a move will evict a lent pod or give it back.
+func answeredFor(snapshot *cluster.Snapshot, pod *corev1.Pod) bool {
+	return slices.ContainsFunc(snapshot.Moves, func(move *v1alpha1.PodMove) bool {
+		return move.Status.Subject.UID == pod.UID && move.StartsFirst() &&
+			(move.Open() || slices.Contains(move.Finalizers, v1alpha1.MoveFinalizer))
+	})
 }
 
 // needs reports whether a pod is a move's placeholder, or may be the replacement that it is to guide.

@@ -177,8 +177,14 @@ func (p *pass) nextBatch(ctx context.Context, w window, notBefore time.Time) (ti
 		return p.unplannable(ctx, err)
 	}
 	p.status.Plan = nil
+	var survey planner.Survey
+	if batch.Unmet > 0 && p.findsBreaches() {
+		if survey, err = planner.Look(ctx, p.input()); err != nil {
+			return p.unplannable(ctx, err)
+		}
+	}
 	if len(w.open) == 0 || batch.Unmet > 0 { // A plan takes the open moves for done.
-		p.recordFindings(batch.Unmet, batch.Buffer)
+		p.recordFindings(batch.Unmet, len(survey.Breaches), batch.Buffer)
 	}
 	if !batch.Partial {
 		p.recordBlocked(batch.Plan.Blocked)
@@ -280,7 +286,8 @@ func (p *pass) rehearse(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return p.unplannable(ctx, err)
 	}
-	p.recordFindings(count(report.Before.Nodes, func(n planner.NodeState) bool { return n.Unmet }), report.Before.Buffer)
+	unmet := count(report.Before.Nodes, func(n planner.NodeState) bool { return n.Unmet })
+	p.recordFindings(unmet, len(report.Before.Breaches), report.Before.Buffer)
 	p.recordBlocked(report.Blocked)
 	p.recordPlan(&report.Plan)
 	return p.conclude(ctx)

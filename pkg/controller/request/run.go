@@ -65,14 +65,17 @@ func (p *pass) countEvictions() {
 	}
 	var evicted int32
 	for _, move := range p.moves {
-		if !move.MadeBy(p.run()) || move.Status.EvictedAt == nil {
+		if !move.MadeBy(p.run()) || move.ReplacingSince() == nil {
 			continue
 		}
-		evicted++
+		if move.Status.EvictedAt != nil {
+			evicted++
+		}
 		deadline := move.EndTime().Add(controller.Seconds(*p.spec.BatchIntervalSeconds) + controller.Seconds(*p.spec.ProgressDeadlineSeconds))
 		// An eviction that did not help is no progress, or such a run would never end.
 		// But a window's other workloads must not pay for the time that a stuck one held its slot.
-		counts := move.Finished() && move.Status.Phase != v1alpha1.MoveFailed || p.sliding() && move.Status.Reason == v1alpha1.ReasonNeverReady
+		counts := move.Finished() && move.Status.EvictedAt != nil && move.Status.Phase != v1alpha1.MoveFailed ||
+			p.sliding() && move.Status.Reason == v1alpha1.ReasonNeverReady
 		if deadline = deadline.Truncate(time.Second); counts && deadline.After(p.status.RunDeadline.Time) {
 			p.status.RunDeadline = new(metav1.NewTime(deadline))
 		}

@@ -1,6 +1,7 @@
 package request
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,15 +77,23 @@ func (p *pass) wasPaused() bool {
 	return ready != nil && ready.Reason == reasonOutsideWindow && p.inWindow
 }
 
-func (p *pass) recordFindings(unmet int, buffer v1alpha1.Buffer) {
+// findsBreaches reports whether the goal objects to workloads or pods, rather than to nodes.
+func (p *pass) findsBreaches() bool {
+	return p.spec.Repair != nil || p.spec.Share != nil || p.spec.Recycle != nil
+}
+
+func (p *pass) recordFindings(unmet, breaches int, buffer v1alpha1.Buffer) {
 	p.recordSteering()
-	p.status.UnmetNodes, p.status.Buffer = int32(unmet), nil
+	p.status.UnmetNodes, p.status.Violations, p.status.Buffer = int32(unmet), int32(cmp.Or(breaches, unmet)), nil
 	if p.spec.Drain != nil {
 		p.status.Buffer = &buffer
 	}
-	if unmet == 0 {
+	switch {
+	case breaches > 0:
+		p.setCondition(v1alpha1.ConditionGoalMet, false, "Unmet", fmt.Sprintf("%d violation(s) are left", breaches))
+	case unmet == 0:
 		p.setCondition(v1alpha1.ConditionGoalMet, true, "Met", "every node meets the goal")
-	} else {
+	default:
 		p.setCondition(v1alpha1.ConditionGoalMet, false, "Unmet", fmt.Sprintf("%d node(s) do not meet the goal", unmet))
 	}
 }

@@ -20,7 +20,7 @@ import (
 // Without one, and in an evacuation, batchSize is a window whose free slots are filled at once.
 
 const (
-	// A replacement is late so long after the eviction. A spot machine's notice is two minutes.
+	// A replacement is late so long after it was due. A spot machine's notice is two minutes.
 	lateAfter, lateInEvacuationAfter = 2 * time.Minute, 30 * time.Second
 	// spareMoves is how many more moves than it has slots for a window asks for, if it has to choose.
 	spareMoves = 100
@@ -52,7 +52,7 @@ func (p *pass) window() window {
 			continue
 		}
 		w.open = append(w.open, move)
-		if evicted := move.Status.EvictedAt; evicted != nil && p.now.Sub(evicted.Time) >= patience {
+		if since := move.ReplacingSince(); since != nil && p.now.Sub(since.Time) >= patience {
 			w.late.Insert(move.Status.Subject.Controller.UID)
 		}
 	}

@@ -1,8 +1,11 @@
-// Package metrics defines the evictor's Prometheus metrics. Every label has a closed set of values.
+// Package metrics defines the evictor's Prometheus metrics. Every label has a closed set of values,
+// but for a request's name on a gauge, which goes when the request ends.
 package metrics
 
 import (
 	"context"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -10,6 +13,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/lending"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
@@ -31,6 +35,11 @@ var (
 	overloaded = prometheus.NewDesc("rebalancer_overloaded_nodes", "Nodes above the line, by the unfinished load request that counts the most.", nil, nil)
 	stalled    = prometheus.NewDesc("rebalancer_requests_stalled", "Requests whose last run gave up.", nil, nil)
 	buffer     = prometheus.NewDesc("rebalancer_buffer_ratio", "Share of the schedulable nodes that no pod requests.", []string{"resource"}, nil)
+
+	violations = prometheus.NewDesc("rebalancer_violations",
+		"Nodes, workloads or pods that are not as an unfinished request wants them.", []string{"request", "goal"}, nil)
+	lent = prometheus.NewDesc("rebalancer_lent_pods",
+		"Pods that are lent to their Deployment, by whether they should be back or evicted by now.", []string{"overdue"}, nil)
 )
 
 // TimePlanning starts the clock on a plan, and returns the function that stops it.
@@ -47,7 +56,8 @@ func Register(registry prometheus.Registerer, store *cluster.Store, leading <-ch
 	Replacements.WithLabelValues("false")
 	Moves.WithLabelValues(string(v1alpha1.MoveSucceeded), string(v1alpha1.ReasonLandedAsPlanned))
 	Moves.WithLabelValues(string(v1alpha1.MoveCancelled), string(v1alpha1.ReasonSchedulerUnavailable))
-	for _, reason := range []v1alpha1.Reason{v1alpha1.ReasonBackOnSource, v1alpha1.ReasonLandedBadly, v1alpha1.ReasonNeverReady, v1alpha1.ReasonEvictionRefused} {
+	for _, reason := range []v1alpha1.Reason{v1alpha1.ReasonBackOnSource, v1alpha1.ReasonLandedBadly, v1alpha1.ReasonNeverReady, v1alpha1.ReasonEvictionRefused,
+		v1alpha1.ReasonStartFirstRefused} {
 		Moves.WithLabelValues(string(v1alpha1.MoveFailed), string(reason))
 	}
 	registry.MustRegister(Moves, Replacements, planning, gauges{store, leading})
@@ -60,7 +70,7 @@ type gauges struct {
 }
 
 func (gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{inFlight, blocked, overloaded, stalled, buffer} {
+	for _, desc := range []*prometheus.Desc{inFlight, blocked, overloaded, stalled, buffer, violations, lent} {
 		out <- desc
 	}
 }
@@ -84,6 +94,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		if request.Finished() || request.Spec.Suspend {
 			continue
 		}
+		gauge(violations, float64(request.Status.Violations), request.Name, string(request.Spec.Goal()))
 		if request.Spec.Load != nil {
 			hot = max(hot, request.Status.UnmetNodes)
 		}
@@ -92,6 +103,9 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		}
 	}
 	gauge(inFlight, float64(len(snapshot.OpenMoves)))
+	for overdue, count := range lentPods(snapshot, time.Now()) {
+		gauge(lent, float64(count), strconv.FormatBool(overdue))
+	}
 	gauge(overloaded, float64(hot))
 	gauge(stalled, float64(stuck))
 	for reason, count := range pods {
@@ -101,4 +115,20 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		gauge(buffer, float64(survey.Buffer.CPU)/100, "cpu")
 		gauge(buffer, float64(survey.Buffer.Memory)/100, "memory")
 	}
+}
+
+// lentPods counts them by whether they are overdue: without an open move that has time left.
+func lentPods(snapshot *cluster.Snapshot, now time.Time) map[bool]int {
+	counts := map[bool]int{false: 0, true: 0}
+	for _, node := range snapshot.Nodes {
+		for _, pod := range node.Pods {
+			inTime := func(move *v1alpha1.PodMove) bool {
+				return move.Status.Subject.UID == pod.UID && move.Status.Deadline != nil && now.Before(move.Status.Deadline.Time)
+			}
+			if lending.Lent(pod) {
+				counts[!slices.ContainsFunc(snapshot.OpenMoves, inTime)]++
+			}
+		}
+	}
+	return counts
 }

@@ -138,6 +138,15 @@ func check(ctx context.Context, client kubernetes.Interface, needs []Need) (unse
 	return unserved, nil
 }
 
+// Denied returns those of a need's verbs that the caller may not use.
+func Denied(ctx context.Context, config *rest.Config, need Need) ([]string, error) {
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return deniedVerbs(ctx, client, need)
+}
+
 func deniedVerbs(ctx context.Context, client kubernetes.Interface, need Need) (denied []string, err error) {
 	resource, subresource, _ := strings.Cut(need.Resource, "/")
 	for _, verb := range need.Verbs {

@@ -37,6 +37,10 @@ spec:
       name: Request
       priority: 1
       type: string
+    - jsonPath: .status.order
+      name: Order
+      priority: 1
+      type: string
     - jsonPath: .status.message
       name: Message
       priority: 1
@@ -70,6 +74,14 @@ spec:
             description: PodMoveSpec names a pod in the move's namespace and the node
               that its replacement should run on.
             properties:
+              order:
+                description: |-
+                  order is EvictFirst, which is the default, or StartFirst to evict the pod only once its
+                  replacement is available. A pod that may not run twice is evicted first in any case.
+                enum:
+                - EvictFirst
+                - StartFirst
+                type: string
               podName:
                 maxLength: 253
                 minLength: 1
@@ -166,12 +178,19 @@ spec:
                 x-kubernetes-list-type: atomic
               message:
                 type: string
+              order:
+                description: order is the one that the move keeps to.
+                enum:
+                - EvictFirst
+                - StartFirst
+                type: string
               phase:
                 description: "MovePhase is a state of a move. A move that has none
                   is not admitted yet, and has no effect.\n\n\tAdmitted ──► Holding
-                  ──► Evicting ──► Evicted ──► Succeeded\n\t                ▲           │
-                  \           └──────► Failed\n\t                └───────────┘ turned
-                  away for now\n\nAny open phase can also end in Cancelled."
+                  ──► (Starting) ──► Evicting ──► Evicted ──► Succeeded\n\nOnly a
+                  move that starts first has Starting. From it and from Evicting,
+                  a move goes back one phase\nif its call did not take effect. Any
+                  open phase can end in Cancelled, and the last three in Failed."
                 type: string
               reason:
                 description: reason is set when the move has ended.
@@ -218,9 +237,30 @@ spec:
               retryAt:
                 format: date-time
                 type: string
+              startedAt:
+                description: startedAt is when the replacement was asked for, in a
+                  move that starts first.
+                format: date-time
+                type: string
               subject:
                 description: subject is the pod as it was when the move was admitted.
                 properties:
+                  borrower:
+                    description: borrower is the Deployment that the pod is lent to
+                      while its replacement starts.
+                    properties:
+                      name:
+                        type: string
+                      uid:
+                        description: |-
+                          UID is a type that holds unique ID values, including UUIDs.  Because we
+                          don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                          intent and helps make sure that UIDs and names do not get conflated.
+                        type: string
+                    required:
+                    - name
+                    - uid
+                    type: object
                   controller:
                     description: |-
                       OwnerReference contains enough information to let you identify an owning
@@ -304,8 +344,8 @@ spec:
                       intent and helps make sure that UIDs and names do not get conflated.
                     type: string
                   unready:
-                    description: unready is true if the pod was not Ready. Its move
-                      ends once the replacement has a node.
+                    description: unready is true if a drain moves a pod that was not
+                      Ready. The move ends once the replacement has a node.
                     type: boolean
                   usage:
                     additionalProperties:

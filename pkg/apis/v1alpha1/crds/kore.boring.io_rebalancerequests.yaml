@@ -1326,6 +1326,12 @@ spec:
                   at the last check.
                 format: int32
                 type: integer
+              violations:
+                description: |-
+                  violations counts what the goal objected to at the last check: breaches of a rule or a share,
+                  pods past a limit, or else unmetNodes.
+                format: int32
+                type: integer
             type: object
         type: object
     served: true

@@ -39,7 +39,8 @@ func LiveEvictor(ctx context.Context, c client.Reader, now time.Time) (*coordina
 // Remove takes away our taints, gates, holds and finalizers, and nobody else's. It
 // calls done for each object changed, and goes on past those that it cannot.
 func Remove(ctx context.Context, c client.Client, done func(object, change string)) error {
-	if err := errors.Join(releaseNodes(ctx, c, done), releaseWebhook(ctx, c, done), releasePods(ctx, c, done)); err != nil {
+	err := errors.Join(releaseNodes(ctx, c, done), releaseWebhook(ctx, c, done), giveBack(ctx, c, done), releasePods(ctx, c, done))
+	if err != nil {
 		return err // The finalizers stay for as long as what they stand for.
 	}
 	return errors.Join(releaseHolds(ctx, c, done), releaseRequests(ctx, c, done))

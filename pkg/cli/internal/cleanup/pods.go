@@ -7,8 +7,10 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/lending"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/steering"
 )
 
@@ -52,6 +54,43 @@ func releasePods(ctx context.Context, c client.Client, done func(object, change 
 		if steering.Gated(&pod) {
 			_, err := steering.Lift(ctx, c, &pod)
 			report(&pod, "gate lifted", err)
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// pageSize bounds the memory that listing every pod takes.
+const pageSize = 500
+
+// LentPods returns the pods that are lent to their Deployments.
+func LentPods(ctx context.Context, c client.Reader) (lent []*corev1.Pod, _ error) {
+	for next, first := "", true; first || next != ""; first = false {
+		page := &metav1.PartialObjectMetadataList{}
+		page.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
+		if err := c.List(ctx, page, client.Limit(pageSize), client.Continue(next)); err != nil {
+			return nil, fmt.Errorf("listing pods: %w", err)
+		}
+		for _, pod := range page.Items {
+			if lending.Lent(&pod) {
+				lent = append(lent, &corev1.Pod{ObjectMeta: pod.ObjectMeta})
+			}
+		}
+		next = page.Continue
+	}
+	return lent, nil
+}
+
+// giveBack returns each lent pod to its ReplicaSet, which then removes the pod that it has too many.
+func giveBack(ctx context.Context, c client.Client, done func(object, change string)) error {
+	pods, err := LentPods(ctx, c)
+	faults := []error{err}
+	for _, pod := range pods {
+		changed, err := edit(ctx, c, pod, func(pod *corev1.Pod) bool { return lending.Lent(pod) }, func(pod *corev1.Pod) error {
+			_, err := lending.GiveBack(ctx, c, pod)
+			return err
+		})
+		if faults = append(faults, err); changed {
+			done("pod/"+pod.Name, "given back to its ReplicaSet (in "+pod.Namespace+")")
 		}
 	}
 	return errors.Join(faults...)

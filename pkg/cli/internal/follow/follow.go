@@ -118,7 +118,7 @@ func (f *Follower) sayIfUnanswered() {
 }
 
 var moveStyles = map[v1alpha1.MovePhase]terminal.Style{
-	v1alpha1.MoveEvicted: terminal.Plain, v1alpha1.MoveSucceeded: terminal.Green,
+	v1alpha1.MoveStarting: terminal.Plain, v1alpha1.MoveEvicted: terminal.Plain, v1alpha1.MoveSucceeded: terminal.Green,
 	v1alpha1.MoveFailed: terminal.Red, v1alpha1.MoveCancelled: terminal.Yellow,
 }
 

@@ -57,11 +57,11 @@ func (j *judge) protected(pod *corev1.Pod, _ *podMove) string {
 		return ""
 	case pod.Namespace == metav1.NamespaceSystem:
 		return "it is a system pod"
-	case owner.Kind != "ReplicaSet" && owner.Kind != "StatefulSet":
+	case owner.Kind != "ReplicaSet" && owner.Kind != "StatefulSet" && !lent(pod):
 		return "it belongs to a " + owner.Kind
 	case slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil || v.EmptyDir != nil }):
 		return "it has local storage"
-	case j.workloadOf(pod).replicas < 2 && pod.Labels[optInLabel] != "true":
+	case j.workloadOf(pod).replicas < 2 && pod.Labels[optInLabel] != "true" && !lent(pod):
 		return "it is the only replica"
 	}
 	return ""

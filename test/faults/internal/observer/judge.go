@@ -20,9 +20,10 @@ type judge struct {
 	placedBy        map[types.UID]run      // the replacements of the moves that succeeded
 	namespaces      map[types.UID]string   // of every move there has been
 
-	violations []Violation
-	evictions  map[string]int
-	outcomes   map[Outcome]int
+	violations   []Violation
+	evictions    map[string]int
+	startedFirst map[string]int
+	outcomes     map[Outcome]int
 }
 
 // attempt is an open move.
@@ -39,15 +40,17 @@ type attempt struct {
 	led bool
 	// announced is whether the move has been Evicting, and held whether room was held for it then.
 	announced, held bool
-	// arriving is the evicted pod, for as long as its replacement has no node.
+	// spared is whether the workload has had a Ready pod to spare, since the pod was lent and since we last evicted a sibling.
+	spared bool
+	// arriving is the evicted or lent pod, for as long as its replacement has no node.
 	arriving *corev1.Pod
 }
 
 func newJudge(workloadPercent int) *judge {
 	return &judge{
 		world: newWorld(), workloadPercent: workloadPercent, open: map[types.UID]*attempt{},
-		namespaces: map[types.UID]string{},
-		placedBy:   map[types.UID]run{}, evictions: map[string]int{}, outcomes: map[Outcome]int{},
+		namespaces: map[types.UID]string{}, startedFirst: map[string]int{},
+		placedBy: map[types.UID]run{}, evictions: map[string]int{}, outcomes: map[Outcome]int{},
 	}
 }
 
@@ -81,8 +84,11 @@ func (j *judge) podChanged(pod *corev1.Pod, deleted bool) {
 		}
 	}
 	switch {
+	case before != nil && !lent(before) && lent(pod):
+		j.lend(before)
 	case before == nil, before.DeletionTimestamp != nil, !deleted && pod.DeletionTimestamp == nil:
 	case evictedByAPI(pod):
+		j.keptAvailable(before)
 		j.evicted(before, own)
 	case own != nil && !load.shrunk && j.nodes[pod.Spec.NodeName] != nil && pod.Annotations[RemovedByTest] == "":
 		j.broke(Budget, before, "it was deleted, not evicted, so no budget was asked")
@@ -112,18 +118,23 @@ func (j *judge) moveChanged(move *podMove, deleted bool) {
 	switch status.Phase {
 	case "Holding":
 		a.objections, a.replicas = nil, 0
-	case "Evicting":
-		a.announced, a.held = true, a.led && status.Hold.Answers == status.Hold.AskedAt && status.Hold.Refusal == ""
+	case "Starting", "Evicting":
+		a.announced = a.announced || status.Phase == "Evicting"
+		a.held = a.led && status.Hold.Answers == status.Hold.AskedAt && status.Hold.Refusal == ""
+		if pod := j.pods[status.Subject.UID]; status.Phase == "Starting" && pod != nil && lent(pod) {
+			a.objections = nil
+		}
 	}
 }
 
 // reconsider drops the objections to a move that no longer hold.
 func (j *judge) reconsider(a *attempt) {
 	pod := j.pods[a.Status.Subject.UID]
-	if pod == nil || pod.DeletionTimestamp != nil || a.Status.Phase != "Holding" && a.Status.Phase != "Evicting" {
+	if pod == nil || pod.DeletionTimestamp != nil || !slices.Contains([]string{"Holding", "Starting", "Evicting"}, a.Status.Phase) {
 		return
 	}
-	a.replicas = max(a.replicas, j.workloadOf(pod).replicas)
+	load := j.workloadOf(pod)
+	a.replicas, a.spared = max(a.replicas, load.replicas), a.spared || lent(pod) && load.ready > load.replicas
 	a.led = a.led || j.leaderSince(a.Status.Hold.AskedAt)
 	if a.objections == nil {
 		a.objections = j.objections(pod, a.podMove)
@@ -146,7 +157,9 @@ func (j *judge) leaderSince(askedAt string) bool {
 func (j *judge) evicted(pod *corev1.Pod, a *attempt) {
 	load := j.workloadOf(pod)
 	j.evictions[pod.Namespace]++
-	load.down, load.touched = load.down+1, true
+	if load.touched = true; !lent(pod) {
+		load.down++
+	}
 	if a == nil {
 		j.broke(Destination, pod, "no open move had announced its eviction")
 		if objection := j.protected(pod, nil); objection != "" {
@@ -155,18 +168,17 @@ func (j *judge) evicted(pod *corev1.Pod, a *attempt) {
 		return
 	}
 	for _, i := range slices.Sorted(maps.Keys(a.objections)) {
-		j.broke(checks[i].promise, pod, "%s", a.objections[i])
-	}
-	if pod.Spec.SchedulerName == steeringScheduler {
-		if a.arriving = pod; !a.held {
-			j.broke(Destination, pod, "no leading scheduler had said that it holds room")
+		if checks[i].promise != Destination {
+			j.broke(checks[i].promise, pod, "%s", a.objections[i])
 		}
 	}
-	if a.Status.Subject.SteeredBy == "Gate" {
-		if a.arriving = pod; !j.placeheld(pod, a.podMove) {
-			j.broke(Destination, pod, "no placeholder of its size was nominated to its target")
-		}
+	if placer, ok := j.placedBy[pod.UID]; ok && placer == a.Status.Request {
+		j.broke(Convergence, pod, "the run that evicted it had placed it")
 	}
+	if lent(pod) {
+		return // Its destination was judged when it was lent, and it leaves no replica down.
+	}
+	j.sent(pod, a)
 	if limit := max(1, a.replicas*j.workloadPercent/100); load.down > limit {
 		j.broke(Cap, pod, "%d of %d replicas are down by eviction, and the cap is %d", load.down, a.replicas, limit)
 	}
@@ -181,8 +193,24 @@ func (j *judge) evicted(pod *corev1.Pod, a *attempt) {
 			j.broke(Budget, pod, "%d pods are down by eviction, and budget %s allows %d", down, budget.Name, allowed)
 		}
 	}
-	if placer, ok := j.placedBy[pod.UID]; ok && placer == a.Status.Request {
-		j.broke(Convergence, pod, "the run that evicted it had placed it")
+}
+
+// sent judges a pod's destination, as its controller is left to replace it.
+func (j *judge) sent(pod *corev1.Pod, a *attempt) {
+	for _, i := range slices.Sorted(maps.Keys(a.objections)) {
+		if checks[i].promise == Destination {
+			j.broke(Destination, pod, "%s", a.objections[i])
+		}
+	}
+	if pod.Spec.SchedulerName == steeringScheduler {
+		if a.arriving = pod; !a.held {
+			j.broke(Destination, pod, "no leading scheduler had said that it holds room")
+		}
+	}
+	if a.Status.Subject.SteeredBy == "Gate" {
+		if a.arriving = pod; !j.placeheld(pod, a.podMove) {
+			j.broke(Destination, pod, "no placeholder of its size was nominated to its target")
+		}
 	}
 }
 

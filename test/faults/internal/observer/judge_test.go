@@ -69,12 +69,23 @@ func move(pod, phase string) *podMove {
 
 // evict takes a pod through the steps of a move. The given events come between the last checks and the eviction.
 func (s story) evict(name string, meanwhile ...metav1.Object) {
-	s.tell(move(name, "Holding"), move(name, "Evicting"))
+	if !lent(s.pods[types.UID(name)]) {
+		s.tell(move(name, "Holding"))
+	}
+	s.tell(move(name, "Evicting"))
 	s.tell(meanwhile...)
 	gone := s.pods[types.UID(name)].DeepCopy()
 	gone.DeletionTimestamp = new(metav1.Now())
 	gone.Status.Conditions = append(gone.Status.Conditions, corev1.PodCondition{Type: corev1.DisruptionTarget, Reason: "EvictionByEvictionAPI"})
 	s.tell(gone)
+}
+
+// lend takes a pod through the steps of a move that starts first, up to the wait for its replacement.
+func (s story) lend(name string) {
+	borrowed := pod(name, "source")
+	borrowed.Annotations = map[string]string{lentAnnotation: "web/web"}
+	borrowed.OwnerReferences = []metav1.OwnerReference{{Kind: "Deployment", UID: "deployment", Controller: new(true)}}
+	s.tell(move(name, "Holding"), move(name, "Starting"), borrowed)
 }
 
 func TestJudge(t *testing.T) {
@@ -86,6 +97,26 @@ func TestJudge(t *testing.T) {
 			s.evict("web-0")
 			s.tell(pod("new", "target"))
 			s.evict("web-1")
+		}},
+		"a replacement that starts first": {tell: func(s story) {
+			s.lend("web-0")
+			s.tell(pod("new", "target"), cordoned())
+			s.evict("web-0")
+		}},
+		"a lent pod that does not wait": {want: []Promise{Available}, tell: func(s story) {
+			s.lend("web-0")
+			s.evict("web-0")
+		}},
+		"two lent pods that count on one replacement": {want: []Promise{Available}, tell: func(s story) {
+			s.lend("web-0")
+			s.lend("web-1")
+			s.tell(pod("new", "target"))
+			s.evict("web-0")
+			s.evict("web-1")
+		}},
+		"a pod lent for a cordoned target": {want: []Promise{Destination}, tell: func(s story) {
+			s.tell(cordoned())
+			s.lend("web-0")
 		}},
 		"two pods at once": {want: []Promise{Cap}, tell: func(s story) {
 			s.evict("web-0")

@@ -18,6 +18,7 @@ const (
 	steeringGate      = "kore.boring.io/steering"
 	placeholderLabel  = "kore.boring.io/placeholder"
 	optInLabel        = "kore.boring.io/rebalance"
+	lentAnnotation    = "kore.boring.io/lent-by"
 	drainAnnotation   = "kore.boring.io/drain"
 )
 
@@ -76,6 +77,7 @@ type podMove struct {
 	Status struct {
 		Phase       string    `json:"phase"`
 		Reason      string    `json:"reason"`
+		Order       string    `json:"order"`
 		Subject     subject   `json:"subject"`
 		Replacement reference `json:"replacement"`
 		Request     run       `json:"request"`

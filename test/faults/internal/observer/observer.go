@@ -30,6 +30,7 @@ const (
 	Pending     Promise = "no pod left Pending"
 	Leftover    Promise = "no hold, gate or taint outlives its purpose"
 	Convergence Promise = "it converges"
+	Available   Promise = "no replica lost to a move that starts first"
 )
 
 // Violation is one broken promise.
@@ -50,6 +51,8 @@ type Report struct {
 	Unsettled []Violation
 	// Evictions counts by namespace.
 	Evictions map[string]int
+	// StartedFirst counts those of Evictions whose pod was lent to its Deployment.
+	StartedFirst map[string]int
 	// Outcomes counts the moves that have ended.
 	Outcomes map[Outcome]int
 }
@@ -99,7 +102,7 @@ func (o *Observer) Report(ctx context.Context) (Report, error) {
 	j := o.judge
 	return Report{
 		Violations: slices.Clone(j.violations), Unsettled: j.unsettled(o.judged),
-		Evictions: maps.Clone(j.evictions), Outcomes: maps.Clone(j.outcomes),
+		Evictions: maps.Clone(j.evictions), StartedFirst: maps.Clone(j.startedFirst), Outcomes: maps.Clone(j.outcomes),
 	}, nil
 }
 

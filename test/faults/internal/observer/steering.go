@@ -26,5 +26,8 @@ func (j *judge) leftOn(pod *corev1.Pod) (found []Violation) {
 	if slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: steeringGate}) {
 		found = append(found, Violation{Leftover, pod.Namespace + "/" + pod.Name, "it has our gate"})
 	}
+	if lent(pod) && pod.DeletionTimestamp == nil {
+		found = append(found, Violation{Leftover, pod.Namespace + "/" + pod.Name, "it is lent"})
+	}
 	return found
 }

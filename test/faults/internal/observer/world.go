@@ -2,6 +2,7 @@ package observer
 
 import (
 	"slices"
+	"strings"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -91,6 +92,9 @@ func (w *world) workload(uid types.UID) *workload {
 }
 
 func (w *world) workloadOf(pod *corev1.Pod) *workload {
+	if _, uid, ok := strings.Cut(pod.Annotations[lentAnnotation], "/"); ok {
+		return w.workload(types.UID(uid))
+	}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		return w.workload(owner.UID)
 	}

@@ -1,0 +1,94 @@
+// Package lending has the edits with which a replacement is started first. A pod that is lent to its
+// Deployment keeps its labels, and so keeps serving, but its ReplicaSet no longer counts it and makes another.
+//
+// The ReplicaSet stays an owner, though not the controller. So a wrong reference to a Deployment
+// cannot have the pod collected, and giving it back needs no right to the ReplicaSet's finalizers.
+package lending
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+)
+
+// Lent reports whether a pod is to be evicted or given back. One that is terminating needs neither.
+func Lent(pod metav1.Object) bool {
+	_, marked := pod.GetAnnotations()[v1alpha1.LentByAnnotation]
+	return marked && pod.GetDeletionTimestamp() == nil
+}
+
+// Lend makes a Deployment the controller of a ReplicaSet's pod, unless the pod has changed since it
+// was read. Like the other edits, it returns the pod as it is then.
+func Lend(ctx context.Context, c client.Client, pod metav1.Object, to *v1alpha1.Borrower) (*corev1.Pod, error) {
+	set := metav1.GetControllerOfNoCopy(pod)
+	return edit(ctx, c, pod, "lending", metadata{
+		ResourceVersion: pod.GetResourceVersion(),
+		Annotations:     map[string]*string{v1alpha1.LentByAnnotation: new(set.Name + "/" + string(set.UID))},
+		OwnerReferences: []owner{{UID: set.UID, Controller: new(false)}, controller("Deployment", to.Name, to.UID)},
+	})
+}
+
+// GiveBack undoes Lend. If the ReplicaSet is gone, the pod is then collected like the rest of its pods.
+func GiveBack(ctx context.Context, c client.Client, pod metav1.Object) (*corev1.Pod, error) {
+	change := metadata{
+		ResourceVersion: pod.GetResourceVersion(), Annotations: map[string]*string{v1alpha1.LentByAnnotation: nil},
+	}
+	name, uid, _ := strings.Cut(pod.GetAnnotations()[v1alpha1.LentByAnnotation], "/")
+	// A Deployment that is deleted and leaves its dependents lets go of the pod, and the ReplicaSet adopts it.
+	if borrower := metav1.GetControllerOfNoCopy(pod); borrower != nil && borrower.Kind == "Deployment" && uid != "" {
+		change.OwnerReferences = []owner{{UID: borrower.UID, Patch: "delete"}, controller("ReplicaSet", name, types.UID(uid))}
+	}
+	return edit(ctx, c, pod, "giving back", change)
+}
+
+// Forgo makes a replacement the first of the Ready pods that its ReplicaSet removes when it has one too
+// many. By itself a ReplicaSet picks one from a crowded node, even if the replacement is not available yet.
+func Forgo(ctx context.Context, c client.Client, pod metav1.Object) (*corev1.Pod, error) {
+	lowest := strconv.Itoa(math.MinInt32)
+	return edit(ctx, c, pod, "marking", metadata{Annotations: map[string]*string{corev1.PodDeletionCost: &lowest}})
+}
+
+// metadata is a strategic merge patch, which merges owners by their UID.
+type metadata struct {
+	UID             types.UID          `json:"uid"`
+	ResourceVersion string             `json:"resourceVersion,omitempty"`
+	Annotations     map[string]*string `json:"annotations"`
+	OwnerReferences []owner            `json:"ownerReferences,omitempty"`
+}
+
+type owner struct {
+	APIVersion string    `json:"apiVersion,omitempty"`
+	Kind       string    `json:"kind,omitempty"`
+	Name       string    `json:"name,omitempty"`
+	UID        types.UID `json:"uid"`
+	Controller *bool     `json:"controller,omitempty"`
+	Patch      string    `json:"$patch,omitempty"`
+}
+
+func controller(kind, name string, uid types.UID) owner {
+	return owner{APIVersion: "apps/v1", Kind: kind, Name: name, UID: uid, Controller: new(true)}
+}
+
+func edit(ctx context.Context, c client.Client, pod metav1.Object, doing string, change metadata) (*corev1.Pod, error) {
+	change.UID = pod.GetUID()
+	patched := &corev1.Pod{}
+	patched.Namespace, patched.Name, patched.UID = pod.GetNamespace(), pod.GetName(), pod.GetUID()
+	patch, err := json.Marshal(map[string]metadata{"metadata": change})
+	if err == nil {
+		err = c.Patch(ctx, patched, client.RawPatch(types.StrategicMergePatchType, patch))
+	}
+	if err != nil {
+		return patched, fmt.Errorf("%s pod %s/%s: %w", doing, pod.GetNamespace(), pod.GetName(), err)
+	}
+	return patched, nil
+}
