@@ -15,7 +15,9 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/follow"
+	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/policy"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/pause"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/replacement"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 	"github.com/kube-rebalancer/rebalancer/pkg/profile"
@@ -24,6 +26,7 @@ import (
 type moveOptions struct {
 	target, schedulerConfig string
 	dryRun, startFirst      bool
+	consent                 policy.Flags
 	waiting
 }
 
@@ -41,6 +44,7 @@ func (a *app) moveCommand() *cobra.Command {
 		Short: "Move one pod to a node of your choice, if that is safe",
 		Long: `Move one pod to a node of your choice. The pod need not have opted in, but every
 protection and the scheduler's filters apply. Room is held before the eviction.
+--allow lifts a protection, and takes the right to create RebalanceRequests.
 
 Exit codes: 0 the replacement is Ready on the node; 2 the move was refused, or
 the replacement is Ready elsewhere; 3 the move failed or was cancelled;
@@ -61,6 +65,7 @@ the replacement is Ready elsewhere; 3 the move failed or was cancelled;
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&o.target, "to", "", "The `node` that the replacement should run on.")
+	o.consent.AddConsentFlag(cmd)
 	cmd.Flags().BoolVar(&o.startFirst, "start-first", false,
 		"Evict a pod of a Deployment that may surge only once its replacement is available.")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "Only check the move.")
@@ -83,8 +88,12 @@ func (a *app) move(ctx context.Context, o *moveOptions, name string) error {
 	if err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, pod); err != nil {
 		return fmt.Errorf("in namespace %s: %w", namespace, err)
 	}
+	request, err := o.consentRequest(pod)
+	if err != nil {
+		return err
+	}
 	// A tenant may not read the whole cluster, but the evictor checks the move in any case.
-	if err = a.checkMove(ctx, o, pod); apierrors.IsForbidden(err) && !o.dryRun {
+	if err = a.checkMove(ctx, o, pod, request); apierrors.IsForbidden(err) && !o.dryRun {
 		err = a.warn("you may not read the whole cluster, so only the evictor checks this move")
 	}
 	if err != nil {
@@ -96,6 +105,9 @@ func (a *app) move(ctx context.Context, o *moveOptions, name string) error {
 		return out.Flush()
 	}
 
+	if request != nil {
+		return a.moveWithConsent(ctx, c, &o.waiting, request)
+	}
 	ctx, stop := o.context(ctx)
 	defer stop()
 	move, err := createMove(ctx, c, pod, o)
@@ -109,7 +121,7 @@ func (a *app) move(ctx context.Context, o *moveOptions, name string) error {
 	return moveOutcome(ctx, move, follow.New(c, out).Move(ctx, move))
 }
 
-func (a *app) checkMove(ctx context.Context, o *moveOptions, live *corev1.Pod) error {
+func (a *app) checkMove(ctx context.Context, o *moveOptions, live *corev1.Pod, request *v1alpha1.RebalanceRequest) error {
 	profiles, err := profile.Load(o.schedulerConfig)
 	if err != nil {
 		return err
@@ -122,13 +134,16 @@ func (a *app) checkMove(ctx context.Context, o *moveOptions, live *corev1.Pod) e
 	if err != nil {
 		return err
 	}
-	in := planner.Input{Snapshot: c.Snapshot, Profiles: profiles, Now: c.Time, Order: o.order()}
+	in := planner.Input{Snapshot: c.Snapshot, Profiles: profiles, Now: c.Time, Order: o.order(), Request: request}
 	refusal, err := planner.Check(ctx, in, pod, o.target)
 	if err != nil {
 		return err
 	}
 	if refusal != nil {
 		return exitWith(exitGoalUnmet, "%s/%s stays (%s): %s", pod.Namespace, pod.Name, refusal.Reason, refusal.Message)
+	}
+	if paused := pause.In(c.Snapshot); paused != "" {
+		return exitWith(exitGoalUnmet, "%s/%s stays (%s): %s", pod.Namespace, pod.Name, v1alpha1.ReasonPaused, paused+resumeHint)
 	}
 	if _, why := replacement.Order(c.Snapshot, pod, o.order()); why != "" {
 		c.Warnings = append(c.Warnings, "the pod is evicted first, because "+why)

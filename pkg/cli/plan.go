@@ -45,7 +45,7 @@ func (a *app) plan(ctx context.Context, in *input, out *output) error {
 	if err != nil {
 		return err
 	}
-	plan, err := report.NewPlan(question, &made, warnings)
+	plan, err := report.NewPlan(question, &made, append(warnings, holdUps(question)...))
 	if err != nil {
 		return err
 	}

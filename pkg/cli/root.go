@@ -61,6 +61,7 @@ installed in the cluster. With -f they need no cluster at all.`,
 	a.addConnectionFlags(root)
 	root.AddCommand(a.nodesCommand(), a.workloadsCommand(), a.planCommand(), a.explainCommand(), a.runCommand(), a.moveCommand(), a.snapshotCommand(), a.cleanupCommand())
 	root.AddCommand(a.importCommand())
+	root.AddCommand(a.pauseCommand(), a.resumeCommand(), a.historyCommand(), a.doctorCommand())
 	return root
 }
 

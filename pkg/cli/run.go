@@ -23,6 +23,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/policy"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/report"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/pause"
 )
 
 // callTimeout bounds the calls that Ctrl-C must not cut short.
@@ -62,6 +63,7 @@ func exitWith(code int, format string, args ...any) error {
 
 type runOptions struct {
 	policy policy.Flags
+	plan   string
 	waiting
 	dryRun bool
 	output *output
@@ -75,10 +77,18 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Create a one-shot RebalanceRequest from the flags that plan takes, and follow
 it. This evicts pods. Ctrl-C suspends the request.
 
-Exit codes: 0 the goal is met; 2 it is not, and the run can do no more; 3 the
-request failed or was deleted; 4 interrupted or timed out; 1 any other error.`,
+With --plan it makes the moves of a saved plan and no others, under that plan's
+policy. Each is checked again, and skipped if it no longer holds.
+
+Exit codes: 0 the goal is met, or the whole plan made; 2 it is not, and the run
+can do no more; 3 the request failed or was deleted; 4 interrupted or timed out;
+1 any other error.`,
 		Example: `  # Bring every node under 70%
   kubectl rebalance run --high cpu=70,memory=70
+
+  # Make exactly the moves that were reviewed
+  kubectl rebalance plan --high 70 -o json > plan.json
+  kubectl rebalance run --plan plan.json
 
   # Return from on-demand to spot nodes
   kubectl rebalance run --drain karpenter.sh/capacity-type=on-demand --to karpenter.sh/capacity-type=spot
@@ -88,10 +98,14 @@ request failed or was deleted; 4 interrupted or timed out; 1 any other error.`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := checkPlanFlags(cmd, o.plan); err != nil {
+				return err
+			}
 			return apiFault(a.run(cmd.Context(), o, args))
 		},
 	}
 	cmd.Flags().SortFlags = false
+	cmd.Flags().StringVar(&o.plan, "plan", "", "Make the moves in this `file`, which plan -o json wrote, or - for standard input.")
 	o.policy.AddPlanFlags(cmd)
 	o.policy.AddPaceFlags(cmd)
 	o.addFlags(cmd, "Suspend the request")
@@ -104,8 +118,10 @@ func (a *app) run(ctx context.Context, o *runOptions, args []string) error {
 	if o.output.format != "" && !o.dryRun {
 		return errors.New("--output goes with --dry-run")
 	}
-	request, err := a.oneShotRequest(ctx, &o.policy)
-	if err != nil {
+	request, err := a.oneShotRequest(ctx, o)
+	if errors.Is(err, errNoMoves) {
+		return a.warn("the plan has no moves, so there is nothing to run")
+	} else if err != nil {
 		return err
 	}
 	if len(args) > 0 {
@@ -118,6 +134,15 @@ func (a *app) run(ctx context.Context, o *runOptions, args []string) error {
 	if err != nil {
 		return err
 	}
+	if request.Spec.Plan != nil {
+		return a.carryOut(ctx, c, &o.waiting, request, planOutcome)
+	}
+	return a.carryOut(ctx, c, &o.waiting, request, outcome)
+}
+
+// carryOut creates a request, follows it, and has judge say how it ended.
+func (a *app) carryOut(ctx context.Context, c client.Client, o *waiting, request *v1alpha1.RebalanceRequest,
+	judge func(*terminal.Printer, *v1alpha1.RebalanceRequest) error) error {
 	ctx, stop := o.context(ctx)
 	defer stop()
 	if err := create(ctx, c, request); err != nil {
@@ -125,13 +150,19 @@ func (a *app) run(ctx context.Context, o *runOptions, args []string) error {
 	}
 	out := terminal.NewPrinter(a.Out)
 	out.Linef("rebalancerequest/%s created", request.Name)
+	paused, _ := pause.Read(ctx, c) // Without the right to read that, the request's own status tells.
+	if paused != "" {
+		if err := a.warn(paused + resumeHint); err != nil {
+			return err
+		}
+	}
 	if err := out.Flush(); err != nil || !o.wait {
 		return err
 	}
 
 	switch err := follow.New(c, out).Request(ctx, request); {
 	case err == nil:
-		return outcome(out, request)
+		return judge(out, request)
 	case errors.Is(err, follow.ErrDeleted):
 		return exitWith(exitFailed, "rebalancerequest/%s %w", request.Name, err)
 	case ctx.Err() != nil:
@@ -143,8 +174,12 @@ func (a *app) run(ctx context.Context, o *runOptions, args []string) error {
 }
 
 // oneShotRequest needs a cluster only for the flags that refer to it.
-func (a *app) oneShotRequest(ctx context.Context, flags *policy.Flags) (*v1alpha1.RebalanceRequest, error) {
+func (a *app) oneShotRequest(ctx context.Context, o *runOptions) (*v1alpha1.RebalanceRequest, error) {
+	flags := &o.policy
 	base, err := a.baseRequest(ctx, flags.Request)
+	if o.plan != "" {
+		base, err = a.reviewedRequest(o.plan)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -10,9 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -32,7 +29,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/daemon"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/declared"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/metrics"
-	"github.com/kube-rebalancer/rebalancer/pkg/internal/preflight"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/rights"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/webhook"
 	"github.com/kube-rebalancer/rebalancer/pkg/profile"
 )
@@ -66,7 +63,7 @@ func NewCommand() *cobra.Command {
 	e := &evictor{}
 	cmd := daemon.Daemon{
 		Name: name, Short: "Moves pods to planned nodes, as RebalanceRequests ask",
-		Needs: needs(), FlagNeeds: e.steeringNeeds, Validate: e.load, Setup: e.setup,
+		Needs: rights.Evictor(), FlagNeeds: e.steeringNeeds, Validate: e.load, Setup: e.setup,
 	}.Command()
 	e.addWebhookFlags(cmd)
 	flags, m := cmd.Flags(), &e.moves
@@ -87,27 +84,6 @@ func NewCommand() *cobra.Command {
 	cmd.AddCommand(withdrawCommand())
 	cmd.CompletionOptions.DisableDefaultCmd = true
 	return cmd
-}
-
-func needs() []preflight.Need {
-	core, ours := corev1.SchemeGroupVersion, v1alpha1.GroupVersion
-	needs := []preflight.Need{
-		preflight.For(core, "pods", "get"),
-		preflight.For(core, "replicationcontrollers", "get"),
-		preflight.For(appsv1.SchemeGroupVersion, "replicasets", "get"),
-		preflight.For(appsv1.SchemeGroupVersion, "statefulsets", "get"),
-		preflight.For(core, "pods/eviction", "create"),
-		preflight.For(core, "nodes", "get", "patch"),
-		preflight.For(eventsv1.SchemeGroupVersion, "events", "create"),
-		preflight.For(ours, "rebalancerequests", "get", "create", "patch", "delete"),
-		preflight.For(ours, "rebalancerequests/status", "update"),
-		preflight.For(ours, "podmoves", "create", "patch", "delete"),
-		preflight.For(ours, "podmoves/status", "update"),
-	}
-	for _, kind := range cluster.Kinds() {
-		needs = append(needs, preflight.For(kind.GroupVersion(), kind.Resource, "list", "watch"))
-	}
-	return needs
 }
 
 // load checks the flags and reads the files that they name.

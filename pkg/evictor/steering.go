@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -15,6 +14,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/move"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/preflight"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/rights"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/webhook"
 )
 
@@ -33,13 +33,7 @@ func (e *evictor) steeringNeeds() []preflight.Need {
 	if !e.webhook.Enabled() {
 		return nil
 	}
-	core := corev1.SchemeGroupVersion
-	placeholders := preflight.For(core, "pods", "create", "delete")
-	configuration := preflight.For(admissionv1.SchemeGroupVersion, "mutatingwebhookconfigurations", "get", "list", "watch", "update")
-	placeholders.Namespace, configuration.Name = e.webhook.Namespace, webhook.Name
-	return []preflight.Need{
-		placeholders, configuration, preflight.For(core, "pods", "patch"), preflight.For(core, "pods/status", "patch"),
-	}
+	return rights.Steering(e.webhook.Namespace)
 }
 
 // cannotLend returns why the evictor can lend no pod to its Deployment, or "".

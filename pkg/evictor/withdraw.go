@@ -52,7 +52,8 @@ func withdraw(ctx context.Context, c client.Client, timeout time.Duration) error
 			left = append(left, list.Items...)
 		}
 		for _, obj := range left {
-			if obj.DeletionTimestamp != nil {
+			// A pause goes last, or what it holds back would start.
+			if obj.DeletionTimestamp != nil || obj.Namespace == "" && obj.Name == v1alpha1.PauseName && len(left) > 1 {
 				continue
 			}
 			if err := c.Delete(ctx, &obj); client.IgnoreNotFound(err) != nil {

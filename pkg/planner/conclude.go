@@ -113,7 +113,7 @@ func conclude(s *solver.Solver) Plan {
 	if len(plan.Unread) > 0 && !slices.Contains(s.Request.Member, true) {
 		plan.Awaiting = noReadings(s)
 	}
-	for _, pod := range atFault(s) {
+	for _, pod := range concludeListed(s, &plan) {
 		refusal := s.Protected(pod)
 		if refusal == nil {
 			refusal = s.Stays(pod)
@@ -130,8 +130,26 @@ func conclude(s *solver.Solver) Plan {
 	vacating := func(m *v1alpha1.PodMove) bool {
 		return m.Status.EvictedAt != nil && s.Board.Snapshot.SubjectOf(m) != nil
 	}
-	if plan.Unmet > 0 && slices.ContainsFunc(s.Made, vacating) {
+	if plan.Unmet+len(s.Skipped) > 0 && slices.ContainsFunc(s.Made, vacating) {
 		plan.Awaiting = cmp.Or(plan.Awaiting, "evicted pods have yet to free their room")
 	}
 	return plan
+}
+
+// concludeListed lists the skipped moves of a reviewed plan, which answers for no other pod. For any
+// other plan it returns the pods that have yet to be explained.
+func concludeListed(s *solver.Solver, plan *Plan) []*cluster.Pod {
+	if s.Request.Spec.Plan == nil {
+		return atFault(s)
+	}
+	for _, skip := range s.Skipped {
+		reason, message := skip.Refusal.Reason, skip.Refusal.Message
+		plan.Blocked = append(plan.Blocked, v1alpha1.BlockedPod{
+			Namespace: skip.Namespace, Pod: skip.Pod, Node: skip.From, Reason: reason, Message: message,
+		})
+		if skip.Temporary && plan.Awaiting == "" {
+			plan.Awaiting = fmt.Sprintf("pod %s/%s (%s): %s", skip.Namespace, skip.Pod, reason, message)
+		}
+	}
+	return nil
 }

@@ -1,10 +1,14 @@
 package e2e
 
 import (
+	"os/exec"
+	"path/filepath"
+
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
@@ -41,7 +45,7 @@ func (e *env) wantReleased(name string) {
 }
 
 func testUninstallMidDrain(e *env) {
-	e.helmInstall(sandbox.Chart)
+	e.helmInstall(sandbox.Chart, "--set", "evictor.ownerReferencesEnforced=true,requests.idle.dryRun=true")
 	e.startReleased(sandbox.Scheduler)
 	e.startReleased(sandbox.Evictor)
 	node := e.holdDrain()
@@ -87,6 +91,20 @@ func (e *env) runCleanupJob() *corev1.Pod {
 	pod := &pods.Items[0]
 	token, err := e.Token(e.ctx, pod.Namespace, pod.Spec.ServiceAccountName)
 	e.must(err)
-	e.runKubectl(append(pod.Spec.Containers[0].Args, "--token="+token)...)
+	container, evictor := pod.Spec.Containers[0], e.installed(releaseNamespace, sandbox.Evictor).Spec.Template.Spec.Containers[0]
+	e.wantEqual("the Job's image and command", []any{container.Image, container.Command}, []any{evictor.Image, evictor.Command})
+
+	config, err := clientcmd.LoadFromFile(e.Kubeconfig)
+	e.must(err)
+	config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo].Token = token
+	kubeconfig := filepath.Join(e.t.TempDir(), "kubeconfig")
+	e.must(clientcmd.WriteToFile(*config, kubeconfig))
+	binary, err := sandbox.Binary(e.ctx, sandbox.Evictor)
+	e.must(err)
+	cmd := exec.Command(binary, container.Args...)
+	cmd.Env = []string{"KUBECONFIG=" + kubeconfig}
+	if output, err := cmd.CombinedOutput(); err != nil {
+		e.t.Fatalf("%s: %v\n%s", cmd, err, output)
+	}
 	return pod
 }

@@ -163,6 +163,8 @@ const (
 	GoalShare     Goal = "Share"
 	GoalRecycle   Goal = "Recycle"
 	GoalMakeRoom  Goal = "MakeRoom"
+	// GoalNone is that of a request which lists its moves, and asks nothing more of them.
+	GoalNone Goal = "None"
 )
 
 // Goal returns the goal that the spec chooses.
@@ -180,6 +182,8 @@ func (s *RebalanceRequestSpec) Goal() Goal {
 		return GoalRecycle
 	case s.MakeRoom != nil:
 		return GoalMakeRoom
+	case s.Plan != nil && s.Plan.NoGoal && len(s.NodeTargets) == 0:
+		return GoalNone
 	}
 	return GoalPodCounts
 }

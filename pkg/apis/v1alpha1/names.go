@@ -17,6 +17,10 @@ const (
 	MoveFinalizer = "kore.boring.io/pods"
 	// DeclaredAnnotation is on the requests that come from the evictor's file. It has the spec as declared.
 	DeclaredAnnotation = "kore.boring.io/declared"
+	// PauseName is that of the request which, if it has PauseAnnotation, stops every new eviction.
+	PauseName = "all-paused"
+	// PauseAnnotation has the reason for the pause, and may be empty.
+	PauseAnnotation = "kore.boring.io/pause"
 	// AutoCreatedLabel is on the requests that node triggers made, which are pruned when done.
 	AutoCreatedLabel = "kore.boring.io/auto-created"
 

@@ -66,6 +66,15 @@ func (m *PodMove) ReplacingSince() *metav1.Time {
 	return cmp.Or(m.Status.StartedAt, m.Status.EvictedAt)
 }
 
+// TimeToReady returns how long after that the replacement was Ready, and whether it is known to have been.
+func (m *PodMove) TimeToReady() (time.Duration, bool) {
+	since, ready := m.ReplacingSince(), m.Status.ReadyAt
+	if since == nil || ready == nil {
+		return 0, false
+	}
+	return max(ready.Sub(since.Time), 0), true
+}
+
 // AwaitsReplacement reports whether the move has had its turn and no replacement has a node yet.
 // This is the time during which room is held.
 func (m *PodMove) AwaitsReplacement() bool {

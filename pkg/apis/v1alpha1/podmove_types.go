@@ -79,6 +79,11 @@ type PodMoveStatus struct {
 	// request is the run that made the move. It is absent for a move written by hand.
 	// +optional
 	Request RunReference `json:"request,omitzero"`
+	// goal is that of the request, and why the figure that justified the move.
+	// +optional
+	Goal Goal `json:"goal,omitempty"`
+	// +optional
+	Why string `json:"why,omitempty"`
 	// clearsWayFor is set if the pod moves only so that this other pod can.
 	// +optional
 	ClearsWayFor PodReference `json:"clearsWayFor,omitzero"`
@@ -106,6 +111,9 @@ type PodMoveStatus struct {
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
 	// +optional
 	EvictedAt *metav1.Time `json:"evictedAt,omitempty"`
+	// readyAt is when the replacement became Ready, by its kubelet's clock.
+	// +optional
+	ReadyAt *metav1.Time `json:"readyAt,omitempty"`
 	// +optional
 	FinishedAt *metav1.MicroTime `json:"finishedAt,omitempty"`
 	// failures counts the workload's failed moves in a row, up to and including this one.

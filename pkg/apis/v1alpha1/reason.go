@@ -62,6 +62,7 @@ const (
 	ReasonSlotTaken            Reason = "SlotTaken"
 	ReasonSchedulerUnavailable Reason = "SchedulerUnavailable"
 	ReasonRequestStopped       Reason = "RequestStopped"
+	ReasonPaused               Reason = "Paused"
 	ReasonTimedOut             Reason = "TimedOut"
 )
 

@@ -87,6 +87,10 @@ type RebalanceRequestStatus struct {
 	// +listType=atomic
 	// +optional
 	Blocked []BlockedSummary `json:"blocked,omitempty"`
+	// skipped has the first moves of spec.plan that do not hold, each with its reason.
+	// +listType=atomic
+	// +optional
+	Skipped []BlockedPod `json:"skipped,omitempty"`
 	// buffer is the free share of the schedulable nodes, for drain requests.
 	// +optional
 	Buffer *Buffer `json:"buffer,omitempty"`

@@ -10,6 +10,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/pause"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
@@ -93,7 +94,7 @@ func (v *review) expired() bool { return !v.now.Before(v.mark.Until.Time) }
 // stopped reports whether the request's run has ended, or may evict nothing for now.
 func (v *review) stopped() bool {
 	open, _ := v.request.Spec.InWindow(v.now) // Windows that cannot be read are closed.
-	return !open || v.request.Spec.Suspend || v.request.Spec.DryRun || v.request.Status.RunDeadline == nil
+	return !open || pause.In(v.snapshot) != "" || v.request.Spec.Suspend || v.request.Spec.DryRun || v.request.Status.RunDeadline == nil
 }
 
 func (v *review) empty() bool {

@@ -19,7 +19,16 @@ func (s *step) announceEviction(ctx context.Context) {
 	if status.Request.Name != "" {
 		by = "RebalanceRequest " + status.Request.Name
 	}
-	note := fmt.Sprintf("Evicted pod %s/%s to move it from %s to %s, for %s", move.Namespace, move.Spec.PodName, status.Subject.Node, move.Spec.TargetNode, by)
+	if status.Why != "" {
+		by += fmt.Sprintf(" (%.200s)", status.Why)
+	}
+	note := fmt.Sprintf("Evicted pod %s/%s from %s, for %s; ", move.Namespace, move.Spec.PodName, status.Subject.Node, by)
+	if node := status.Replacement.Node; node != "" {
+		note += "its replacement is on " + node
+	} else {
+		note += "its replacement is planned for " + move.Spec.TargetNode
+	}
+	note = fmt.Sprintf("%.1000s", note)
 	log.FromContext(ctx).Info("Evicted a pod", "pod", move.Spec.PodName, "from", status.Subject.Node, "to", move.Spec.TargetNode, "request", status.Request.Name)
 	pod := &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: move.Namespace, Name: move.Spec.PodName, UID: status.Subject.UID}
 	s.Events.Eventf(pod, move, corev1.EventTypeNormal, "Rebalanced", "Evict", "%s", note)
@@ -28,10 +37,23 @@ func (s *step) announceEviction(ctx context.Context) {
 
 func (s *step) announceOutcome(ctx context.Context) {
 	status := &s.move.Status
-	log.FromContext(ctx).Info("A move ended", "pod", s.move.Spec.PodName, "phase", status.Phase, "reason", status.Reason, "message", status.Message)
+	// This line outlasts the move. The logger has its namespace and name.
+	record := []any{
+		"pod", s.move.Spec.PodName, "phase", status.Phase, "reason", status.Reason, "message", status.Message,
+		"request", status.Request.Name, "goal", status.Goal, "why", status.Why, "order", status.Order,
+		"from", status.Subject.Node, "planned", s.move.Spec.TargetNode, "actual", status.Replacement.Node,
+		"replacement", status.Replacement.Name, "evicted", status.EvictedAt != nil,
+	}
+	if took, ready := s.move.TimeToReady(); ready {
+		record = append(record, "secondsToReady", int64(took.Seconds()))
+	}
+	log.FromContext(ctx).Info("A move ended", record...)
 	metrics.Moves.WithLabelValues(string(status.Phase), string(status.Reason)).Inc()
 	if node := status.Replacement.Node; node != "" {
 		metrics.Replacements.WithLabelValues(strconv.FormatBool(node == s.move.Spec.TargetNode)).Inc()
+	}
+	if status.Phase == v1alpha1.MoveSucceeded {
+		s.tellOwners(corev1.EventTypeNormal, "Replaced", fmt.Sprintf("Replaced pod %s: %.700s", s.move.Spec.PodName, status.Message))
 	}
 	if status.Phase == v1alpha1.MoveFailed || status.Reason == v1alpha1.ReasonSchedulerUnavailable {
 		s.tellOwners(corev1.EventTypeWarning, string(status.Reason), fmt.Sprintf("The move of pod %s/%s ended: %.800s", s.move.Namespace, s.move.Spec.PodName, status.Message))

@@ -18,6 +18,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/pause"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
 )
@@ -48,6 +49,9 @@ func (s *step) ask(ctx context.Context, within time.Duration) (time.Duration, er
 func (s *step) calledOff() *protection.Refusal {
 	if s.orphaned() {
 		return protection.Refuse(v1alpha1.ReasonRequestStopped, "it or its request was deleted")
+	}
+	if paused := pause.In(s.snapshot); paused != "" {
+		return protection.Refuse(v1alpha1.ReasonPaused, "%s", paused)
 	}
 	if request := s.request(); request != nil {
 		if open, _ := request.Spec.InWindow(s.now); !open || !request.InForce() {

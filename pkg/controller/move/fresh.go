@@ -15,12 +15,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/pause"
 	"github.com/kube-rebalancer/rebalancer/pkg/load"
 )
 
 // behind reports whether the API server knows something that the checks just made did not: a change
-// to the pod, its controller, its node, the target or the request, a new pod on the target, or a
-// sibling that is no longer Ready. A watch can lag without any sign, and an eviction cannot be taken back.
+// to the pod, its controller, its node, the target or the request, a new pod on the target, a
+// sibling that is no longer Ready, or a pause. A watch can lag without any sign, and an eviction is final.
 func (s *step) behind(ctx context.Context, pod *cluster.Pod, workload *cluster.Workload) (bool, error) {
 	checked := []client.Object{pod.Pod}
 	if source := s.snapshot.Node(pod.Spec.NodeName); source != nil {
@@ -47,7 +48,11 @@ func (s *step) behind(ctx context.Context, pod *cluster.Pod, workload *cluster.W
 			return gained, err
 		}
 	}
-	return s.lostReplicas(ctx, pod, workload)
+	if lost, err := s.lostReplicas(ctx, pod, workload); lost || err != nil {
+		return lost, err
+	}
+	paused, err := pause.Read(ctx, s.Client)
+	return paused != "", err
 }
 
 func (s *step) gainedPods(ctx context.Context, node *cluster.Node) (bool, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/pause"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/replacement"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/ties"
 	"github.com/kube-rebalancer/rebalancer/pkg/load"
@@ -21,6 +22,12 @@ import (
 // Start records a planned move for a run, unless a cap refuses it. Every move passes this gate or,
 // if it was written by hand, the same checks under the same lock.
 func (r *Reconciler) Start(ctx context.Context, run v1alpha1.RunReference, planned planner.Move) (*protection.Refusal, error) {
+	return r.StartBecause(ctx, run, planned, "")
+}
+
+// StartBecause is Start with the figure that justifies the move, for its record.
+func (r *Reconciler) StartBecause(ctx context.Context, run v1alpha1.RunReference, planned planner.Move,
+	why string) (*protection.Refusal, error) {
 	r.gate.Lock()
 	defer r.gate.Unlock()
 	pod, snapshot := planned.Pod, r.Store.Snapshot()
@@ -46,7 +53,7 @@ func (r *Reconciler) Start(ctx context.Context, run v1alpha1.RunReference, plann
 		return nil, fmt.Errorf("creating the move of %s/%s: %w", pod.Namespace, pod.Name, err)
 	}
 	r.Store.Put(move)
-	move.Status.Request = run
+	move.Status.Request, move.Status.Why = run, why
 	if other := planned.For; other != nil {
 		move.Status.ClearsWayFor = v1alpha1.PodReference{Namespace: other.Namespace, Name: other.Name, UID: other.UID}
 	}
@@ -68,6 +75,9 @@ func (s *step) admit(ctx context.Context, pod *cluster.Pod) (time.Duration, erro
 		Priority: corev1helpers.PodPriority(pod.Pod), Requests: load.List(replacement.Of(s.snapshot, pod).Requests),
 		Unready: drains && !pod.Ready(), SharedClaim: ties.SharedClaim(s.snapshot, pod),
 	}
+	if in.Request != nil {
+		s.move.Status.Goal = in.Request.Spec.Goal()
+	}
 	// The pod may have changed since it was planned, and the last checks will tell.
 	if s.move.Status.Order = in.OrderOf(pod); s.move.Status.Order == v1alpha1.OrderStartFirst {
 		s.move.Status.Subject.Borrower = borrower(s.snapshot, pod)
@@ -86,6 +96,9 @@ func (s *step) written(ctx context.Context) (time.Duration, error) {
 		}
 		// A label is no proof that a request's consent applies. The request will plan again.
 		return s.cancel(ctx, v1alpha1.ReasonRequestStopped, "no request admitted it")
+	}
+	if paused := pause.In(s.snapshot); paused != "" {
+		return s.cancel(ctx, v1alpha1.ReasonPaused, paused)
 	}
 	if known, _ := s.WebhookHealth(); !known {
 		return VerdictPoll, nil

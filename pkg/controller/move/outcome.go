@@ -1,6 +1,7 @@
 package move
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
@@ -85,11 +87,13 @@ func ordinal(podName string) int {
 	return n
 }
 
-// judge says what to make of the node that a replacement has landed on.
+// judge notes when a replacement became Ready, and says what to make of the node that it has landed on.
 func (s *step) judge(ctx context.Context, replacement *cluster.Pod) (_ v1alpha1.Reason, message string, _ error) {
 	node := replacement.Spec.NodeName
 	where := replacement.Name + " is Ready on " + node
-	if !replacement.Ready() {
+	if replacement.Ready() {
+		s.move.Status.ReadyAt = new(cmp.Or(podutil.GetPodReadyCondition(replacement.Status).LastTransitionTime, metav1.NewTime(s.now)))
+	} else {
 		where = replacement.Name + " is on " + node
 	}
 	switch node {

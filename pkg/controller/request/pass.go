@@ -13,6 +13,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/controller"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/drain"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/metrics"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/pause"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
@@ -66,11 +67,16 @@ func (p *pass) advance(ctx context.Context) (time.Duration, error) {
 	}
 	w := p.window()
 	reason, message := p.setback()
+	paused := pause.In(p.snapshot)
 	switch {
 	case err != nil:
 		return p.end(ctx, reasonInvalid, err.Error())
+	case pause.Is(p.request):
+		return 0, p.pause(ctx, reasonSuspended, paused)
 	case p.spec.Suspend:
 		return 0, p.pause(ctx, reasonSuspended, "suspended")
+	case paused != "" && !p.spec.DryRun:
+		return 0, p.pause(ctx, reasonPaused, paused)
 	case !p.inWindow && !p.spec.DryRun:
 		return p.Until(p.now.Truncate(time.Minute).Add(time.Minute)), p.pause(ctx, reasonOutsideWindow, "waiting for a window to open")
 	case len(w.open) > 0 && (w.free <= 0 || p.spec.DryRun || reason != ""):
@@ -178,7 +184,7 @@ func (p *pass) nextBatch(ctx context.Context, w window, notBefore time.Time) (ti
 	}
 	p.status.Plan = nil
 	var survey planner.Survey
-	if batch.Unmet > 0 && p.findsBreaches() {
+	if len(batch.Moves) > 0 || batch.Unmet > 0 && p.findsBreaches() {
 		if survey, err = planner.Look(ctx, p.input()); err != nil {
 			return p.unplannable(ctx, err)
 		}
@@ -217,10 +223,10 @@ func (p *pass) nextBatch(ctx context.Context, w window, notBefore time.Time) (ti
 	}
 	if moving := len(w.open) + len(batch.Moves); moving > 0 {
 		p.report(reasonMoving, fmt.Sprintf("moving %d pod(s)", moving))
-		return p.poll(), p.launch(ctx, nodes, batch.Moves)
+		return p.poll(), p.launch(ctx, nodes, batch.Moves, &survey)
 	}
 	p.report(reasonWaiting, "waiting: "+cmp.Or(awaiting, "starting a drain")+p.lastSetback())
-	return min(p.poll(), p.Until(p.status.RunDeadline.Time)), p.launch(ctx, nodes, nil)
+	return min(p.poll(), p.Until(p.status.RunDeadline.Time)), p.launch(ctx, nodes, nil, nil)
 }
 
 func (p *pass) draining() bool {
@@ -250,7 +256,7 @@ func (p *pass) poll() time.Duration {
 }
 
 // launch saves the run before it does anything in the run's name.
-func (p *pass) launch(ctx context.Context, nodes []*cluster.Node, moves []planner.Move) error {
+func (p *pass) launch(ctx context.Context, nodes []*cluster.Node, moves []planner.Move, survey *planner.Survey) error {
 	if err := p.save(ctx); err != nil {
 		return err
 	}
@@ -268,7 +274,7 @@ func (p *pass) launch(ctx context.Context, nodes []*cluster.Node, moves []planne
 	var faults []error
 	for _, move := range moves {
 		// A move that a cap refuses, because another request was quicker, is left for the next batch.
-		if _, err := p.Moves.Start(ctx, p.run(), move); err != nil {
+		if _, err := p.Moves.StartBecause(ctx, p.run(), move, p.why(survey, move)); err != nil {
 			faults = append(faults, err) // One namespace that refuses PodMoves must not stop the rest.
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/controller"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/drain"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/move"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/pause"
 )
 
 // Reconciler drives requests.
@@ -103,7 +104,7 @@ func (r *Reconciler) note(name string, change func(*agenda)) agenda {
 	return before
 }
 
-// Watch wakes a request when its spec, its moves or its nodes change, and hurries evacuations.
+// Watch wakes a request when its spec, its moves or its nodes change or a pause begins or ends, and hurries evacuations.
 func (r *Reconciler) Watch(wake func(types.NamespacedName)) {
 	r.mu.Lock()
 	r.wake = wake
@@ -118,6 +119,12 @@ func (r *Reconciler) Watch(wake func(types.NamespacedName)) {
 			// Its own status writes must not wake it, or a message that changes would make it spin.
 			if was, _ := old.(*v1alpha1.RebalanceRequest); was == nil || current == nil || was.UID != request.UID || was.Generation != request.Generation {
 				byName(request.Name)
+			}
+			was, _ := old.(*v1alpha1.RebalanceRequest)
+			if is, _ := current.(*v1alpha1.RebalanceRequest); pause.Is(was) != pause.Is(is) {
+				for _, other := range r.Store.Snapshot().Requests {
+					byName(other.Name)
+				}
 			}
 		} else if move, ok := controller.Changed[*v1alpha1.PodMove](old, current); ok {
 			if current == nil && move.Open() || current != nil && (move.Finished() || move.Status.EvictedAt != nil) {

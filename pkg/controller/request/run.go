@@ -99,7 +99,9 @@ func (p *pass) conclude(ctx context.Context) (time.Duration, error) {
 	if p.spec.DryRun {
 		message = fmt.Sprintf("a real run would move %d pod(s)", p.status.Plan.TotalMoves)
 	}
-	if blocked := p.status.Blocked; len(blocked) > 0 {
+	if blocked := p.status.Blocked; len(blocked) > 0 && p.spec.Plan != nil {
+		message += "; moves of the plan were skipped: " + listBlocked(blocked)
+	} else if len(blocked) > 0 {
 		message += "; pods stay on nodes whose goal is unmet: " + listBlocked(blocked)
 	}
 	return p.end(ctx, reasonCompleted, message)

@@ -14,6 +14,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/drain"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/move"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/pause"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
@@ -22,6 +23,7 @@ const (
 	reasonMoving              = "Moving"
 	reasonWaiting             = "Waiting"
 	reasonSuspended           = "Suspended"
+	reasonPaused              = "Paused"
 	reasonOutsideWindow       = "OutsideWindow"
 	reasonCompleted           = "Completed"
 	reasonDeadlineExceeded    = "DeadlineExceeded"
@@ -74,7 +76,8 @@ func (p *pass) stalled() bool {
 // wasPaused reports whether the time since the last pass should not count against the deadline.
 func (p *pass) wasPaused() bool {
 	ready := meta.FindStatusCondition(p.saved.Conditions, v1alpha1.ConditionReady)
-	return ready != nil && ready.Reason == reasonOutsideWindow && p.inWindow
+	return ready != nil && (ready.Reason == reasonOutsideWindow || ready.Reason == reasonPaused) &&
+		p.inWindow && pause.In(p.snapshot) == ""
 }
 
 // findsBreaches reports whether the goal objects to workloads or pods, rather than to nodes.
@@ -115,7 +118,9 @@ func (p *pass) recordSteering() {
 }
 
 func (p *pass) recordBlocked(blocked []v1alpha1.BlockedPod) {
-	p.status.Blocked = planner.Summarize(blocked)
+	if p.status.Blocked, p.status.Skipped = planner.Summarize(blocked), nil; p.spec.Plan != nil {
+		p.status.Skipped = blocked[:min(len(blocked), maxListed)]
+	}
 	if i := slices.IndexFunc(p.status.Blocked, func(b v1alpha1.BlockedSummary) bool { return b.Reason == v1alpha1.ReasonConflict }); i >= 0 {
 		p.setCondition(v1alpha1.ConditionConflict, true, "OpposedGoals", p.status.Blocked[i].Example)
 	} else {

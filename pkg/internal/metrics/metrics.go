@@ -14,6 +14,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/lending"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/pause"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
@@ -36,6 +37,7 @@ var (
 	stalled    = prometheus.NewDesc("rebalancer_requests_stalled", "Requests whose last run gave up.", nil, nil)
 	buffer     = prometheus.NewDesc("rebalancer_buffer_ratio", "Share of the schedulable nodes that no pod requests.", []string{"resource"}, nil)
 
+	paused     = prometheus.NewDesc("rebalancer_paused", "1 while all evictions are paused, and else 0.", nil, nil)
 	violations = prometheus.NewDesc("rebalancer_violations",
 		"Nodes, workloads or pods that are not as an unfinished request wants them.", []string{"request", "goal"}, nil)
 	lent = prometheus.NewDesc("rebalancer_lent_pods",
@@ -70,7 +72,7 @@ type gauges struct {
 }
 
 func (gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{inFlight, blocked, overloaded, stalled, buffer, violations, lent} {
+	for _, desc := range []*prometheus.Desc{inFlight, blocked, overloaded, stalled, buffer, paused, violations, lent} {
 		out <- desc
 	}
 }
@@ -85,11 +87,14 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
 	snapshot := g.store.Snapshot()
-	var hot, stuck int32
+	var hot, stuck, stopped int32
 	pods := map[v1alpha1.Reason]int32{v1alpha1.ReasonNoTarget: 0, v1alpha1.ReasonDisruptionBudget: 0}
 	for _, request := range snapshot.Requests {
 		if meta.IsStatusConditionTrue(request.Status.Conditions, v1alpha1.ConditionStalled) {
 			stuck++
+		}
+		if pause.Is(request) {
+			stopped = 1
 		}
 		if request.Finished() || request.Spec.Suspend {
 			continue
@@ -107,6 +112,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		gauge(lent, float64(count), strconv.FormatBool(overdue))
 	}
 	gauge(overloaded, float64(hot))
+	gauge(paused, float64(stopped))
 	gauge(stalled, float64(stuck))
 	for reason, count := range pods {
 		gauge(blocked, float64(count), string(reason))

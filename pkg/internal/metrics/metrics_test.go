@@ -11,6 +11,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/pause"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/testcluster"
 	"github.com/kube-rebalancer/rebalancer/test/fixture"
 )
@@ -49,4 +50,11 @@ func TestViolationsAreThoseOfUnfinishedRequests(t *testing.T) {
 		c.Add(request)
 	}
 	wantGauge(t, c, "rebalancer_violations", "rebalancer_violations{goal=\"Repair\",request=\"mend\"} 3\n")
+}
+
+func TestAPauseShows(t *testing.T) {
+	c := &fixture.Cluster{}
+	wantGauge(t, c, "rebalancer_paused", "rebalancer_paused 0\n")
+	c.Add(pause.New(""))
+	wantGauge(t, c, "rebalancer_paused", "rebalancer_paused 1\n")
 }

@@ -40,6 +40,14 @@ type Need struct {
 	Optional bool
 }
 
+// Attributes returns one of a need's verbs as an access review takes it.
+func (n Need) Attributes(verb string) *authorizationv1.ResourceAttributes {
+	resource, subresource, _ := strings.Cut(n.Resource, "/")
+	return &authorizationv1.ResourceAttributes{
+		Group: n.API.Group, Resource: resource, Subresource: subresource, Verb: verb, Namespace: n.Namespace, Name: n.Name,
+	}
+}
+
 // For is shorthand for a need that is cluster-wide.
 func For(api schema.GroupVersion, resource string, verbs ...string) Need {
 	return Need{API: api, Resource: resource, Verbs: verbs}
@@ -148,12 +156,9 @@ func Denied(ctx context.Context, config *rest.Config, need Need) ([]string, erro
 }
 
 func deniedVerbs(ctx context.Context, client kubernetes.Interface, need Need) (denied []string, err error) {
-	resource, subresource, _ := strings.Cut(need.Resource, "/")
 	for _, verb := range need.Verbs {
-		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-			ResourceAttributes: &authorizationv1.ResourceAttributes{
-				Group: need.API.Group, Resource: resource, Subresource: subresource, Verb: verb, Namespace: need.Namespace, Name: need.Name,
-			}}}
+		review := &authorizationv1.SelfSubjectAccessReview{}
+		review.Spec.ResourceAttributes = need.Attributes(verb)
 		if review, err = client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{}); err != nil {
 			return nil, fmt.Errorf("asking for permissions: %w", err)
 		}

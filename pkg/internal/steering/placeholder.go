@@ -38,6 +38,16 @@ func Probe(namespace string, move *v1alpha1.PodMove) *corev1.Pod {
 	return pod
 }
 
+// ProbeUID is the owner of the probes that are for no move. The webhook gates them in any dry run.
+const ProbeUID = "rebalance-probe"
+
+// NoMove returns what such a probe is made from.
+func NoMove(namespace string) *v1alpha1.PodMove {
+	move := &v1alpha1.PodMove{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, UID: ProbeUID}}
+	move.Status.Subject.Controller = metav1.OwnerReference{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: ProbeUID, UID: ProbeUID}
+	return move
+}
+
 // MoveOf returns the UID of the move that a placeholder or a canary is for, or "" for any other pod.
 func MoveOf(pod *corev1.Pod) types.UID {
 	if pod.Spec.NodeName != "" || len(pod.OwnerReferences) > 0 {

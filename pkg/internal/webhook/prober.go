@@ -9,7 +9,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -19,8 +18,7 @@ import (
 )
 
 const (
-	// probeUID is the owner of the probes that are for no move.
-	probeUID = "rebalance-probe"
+	probeUID = steering.ProbeUID
 	// The webhook is down once so many probes in a row have failed, over this long. The API server
 	// takes a moment to see a new configuration.
 	downAfterProbes = 3
@@ -93,12 +91,10 @@ func (p *Prober) record(ctx context.Context, fault error) {
 
 // run probes for as long as the webhook is not known to be reached, and no further.
 func (p *Prober) run(ctx context.Context) {
-	nothing := &v1alpha1.PodMove{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, UID: probeUID}}
-	nothing.Status.Subject.Controller = metav1.OwnerReference{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: probeUID, UID: probeUID}
 	for {
 		known, down := p.Health()
 		if !known || down != nil {
-			p.Gates(ctx, nothing)
+			p.Gates(ctx, steering.NoMove(p.namespace))
 		}
 		pause := downPause
 		if !known {

@@ -150,6 +150,10 @@ spec:
               finishedAt:
                 format: date-time
                 type: string
+              goal:
+                description: goal is that of the request, and why the figure that
+                  justified the move.
+                type: string
               hold:
                 description: hold is the exchange with the scheduler.
                 properties:
@@ -191,6 +195,11 @@ spec:
                   move that starts first has Starting. From it and from Evicting,
                   a move goes back one phase\nif its call did not take effect. Any
                   open phase can end in Cancelled, and the last three in Failed."
+                type: string
+              readyAt:
+                description: readyAt is when the replacement became Ready, by its
+                  kubelet's clock.
+                format: date-time
                 type: string
               reason:
                 description: reason is set when the move has ended.
@@ -362,6 +371,8 @@ spec:
                 - node
                 - uid
                 type: object
+              why:
+                type: string
             type: object
         required:
         - spec

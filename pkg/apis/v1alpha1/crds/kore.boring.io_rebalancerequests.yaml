@@ -679,6 +679,51 @@ spec:
                 - EvictFirst
                 - StartFirst
                 type: string
+              plan:
+                description: plan lists the only moves that the request may make.
+                properties:
+                  moves:
+                    description: moves are in the order in which they were planned.
+                    items:
+                      description: PlannedMove is one pod and where it would go.
+                      properties:
+                        clearsWayFor:
+                          description: clearsWayFor names, as namespace/name, the
+                            pod that this one only makes way for.
+                          type: string
+                        from:
+                          type: string
+                        namespace:
+                          type: string
+                        order:
+                          description: Order says whether a pod leaves before or after
+                            its replacement has come.
+                          enum:
+                          - EvictFirst
+                          - StartFirst
+                          type: string
+                        pod:
+                          type: string
+                        to:
+                          type: string
+                      required:
+                      - from
+                      - namespace
+                      - pod
+                      - to
+                      type: object
+                    maxItems: 5000
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  noGoal:
+                    description: |-
+                      noGoal has a request without a goal field make the moves for their own sake, and not only if they
+                      even out the pod counts.
+                    type: boolean
+                required:
+                - moves
+                type: object
               podScope:
                 default: OptedIn
                 description: podScope is OptedIn for only the pods that asked to be
@@ -1075,6 +1120,9 @@ spec:
                 ? 1 : 0) + (has(self.share) ? 1 : 0) + (has(self.recycle) ? 1 : 0)
                 + (has(self.makeRoom) ? 1 : 0) + (has(self.nodeTargets) && size(self.nodeTargets)
                 > 0 ? 1 : 0) <= 1'
+            - message: 'a request with a plan runs once: leave intervalSeconds out'
+              rule: '!has(self.plan) || !has(self.intervalSeconds) || self.intervalSeconds
+                == 0'
           status:
             description: RebalanceRequestStatus is what a request has done and why
               pods remain.
@@ -1317,6 +1365,34 @@ spec:
                   then unless it makes progress.'
                 format: date-time
                 type: string
+              skipped:
+                description: skipped has the first moves of spec.plan that do not
+                  hold, each with its reason.
+                items:
+                  description: BlockedPod is one pod and why it stays.
+                  properties:
+                    message:
+                      type: string
+                    namespace:
+                      type: string
+                    node:
+                      type: string
+                    pod:
+                      type: string
+                    reason:
+                      description: |-
+                        Reason says why a pod stays, or how its move ended. The CLI, status, events and metrics share
+                        this closed set.
+                      type: string
+                  required:
+                  - message
+                  - namespace
+                  - node
+                  - pod
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               totalPodsEvicted:
                 format: int32
                 type: integer

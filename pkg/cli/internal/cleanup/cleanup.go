@@ -23,9 +23,14 @@ const evictorLease = "rebalance-evictor"
 
 // LiveEvictor returns the lease that an evictor holds, in any namespace, or nil.
 func LiveEvictor(ctx context.Context, c client.Reader, now time.Time) (*coordinationv1.Lease, error) {
+	return LiveLease(ctx, c, evictorLease, now)
+}
+
+// LiveLease is LiveEvictor for a lease of any name.
+func LiveLease(ctx context.Context, c client.Reader, name string, now time.Time) (*coordinationv1.Lease, error) {
 	var leases coordinationv1.LeaseList
-	if err := c.List(ctx, &leases, client.MatchingFields{"metadata.name": evictorLease}); err != nil {
-		return nil, fmt.Errorf("looking for the evictor's lease: %w", err)
+	if err := c.List(ctx, &leases, client.MatchingFields{"metadata.name": name}); err != nil {
+		return nil, fmt.Errorf("looking for the lease %s: %w", name, err)
 	}
 	for _, lease := range leases.Items {
 		term := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second

@@ -21,6 +21,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/dump"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/pause"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/usage"
 )
 
@@ -101,7 +102,7 @@ func Files(paths []string, stdin io.Reader, progress func()) (*Cluster, error) {
 		c.warnOfMissingNodes()
 	}
 	for _, request := range c.Requests {
-		if !metav1.HasAnnotation(request.ObjectMeta, contextAnnotation) {
+		if !metav1.HasAnnotation(request.ObjectMeta, contextAnnotation) && !pause.Is(request) {
 			c.Stored = append(c.Stored, request)
 		}
 	}

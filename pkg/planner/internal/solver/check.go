@@ -6,6 +6,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
 )
 
@@ -15,24 +16,31 @@ func (s *Solver) Check(move Move) (companions []*cluster.Pod, refusal *protectio
 	if move.MakesRoom() {
 		return nil, s.checkRoom(move)
 	}
-	t := s.trip(move.Pod, move.For)
-	purpose := t.price
-	if move.For != nil {
-		if s.Board.Away(move.For) || s.Protected(move.For) != nil {
-			return nil, protection.Refuse(v1alpha1.ReasonNoBenefit, "it was to make way for pod %s, which no longer needs it or cannot move", move.For.Name)
-		}
-		// In a swap, either pod may be the one whose node is at fault.
-		if s.Board.At(move.For) == move.To {
-			t.overshoot = move.To
-		}
-		if t.overshoot == board.Nowhere || purpose.Stay != nil {
-			purpose = s.Request.Price(s.Board, move.For)
-		}
-	}
+	t, purpose := s.tripFor(move)
 	if refusal := cmp.Or(purpose.Stay, purpose.Wait); refusal != nil {
 		return nil, refusal
 	}
 	return t.companions, t.check(move.To)
+}
+
+// tripFor returns a move's trip, and the price of the move that it is made for, which is mostly itself.
+func (s *Solver) tripFor(move Move) (*trip, goal.Price) {
+	t := s.trip(move.Pod, move.For)
+	if move.For == nil {
+		return t, t.price
+	}
+	if s.Board.Away(move.For) || !move.MakesRoom() && s.Protected(move.For) != nil {
+		return t, goal.Price{Stay: protection.Refuse(v1alpha1.ReasonNoBenefit,
+			"it was to make way for pod %s, which no longer needs it or cannot move", move.For.Name)}
+	}
+	// In a swap, either pod may be the one whose node is at fault.
+	if s.Board.At(move.For) == move.To {
+		t.overshoot = move.To
+	}
+	if t.overshoot == board.Nowhere || t.price.Stay != nil {
+		return t, s.Request.Price(s.Board, move.For)
+	}
+	return t, t.price
 }
 
 // Start puts a move on the board as an open one, which counts towards the limits.

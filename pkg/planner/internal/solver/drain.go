@@ -138,7 +138,9 @@ func (s *Solver) empty(v goal.Violation, helpers int) (passing Verdict) {
 	thin := v.Drain.Buffer(tenants)
 	// A pod that fits nowhere says more than the buffer does, and spares the search.
 	stuck := s.homeless(s.hardestFirst(tenants), thin != nil, helpers)
-	if stuck == nil && thin == nil {
+	if stuck == nil && thin == nil && s.emptying != nil {
+		stuck = s.emptyAsListed(v.Node)
+	} else if stuck == nil && thin == nil {
 		stuck = s.placeAll(tenants, helpers)
 	}
 	switch {

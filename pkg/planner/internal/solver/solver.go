@@ -43,6 +43,9 @@ type Solver struct {
 	Verdicts []*Verdict
 	// Admissions has one for each Pending pod that was tried, in that order.
 	Admissions []Admission
+	// Skipped has the moves of a reviewed plan that do not hold, and emptying is the drain of it being made.
+	Skipped  []Skip
+	emptying *listed
 
 	verdicts map[int]*Verdict // by node
 	moves    []Move           // replaced or appended to, never changed
@@ -104,6 +107,8 @@ func New(p Problem) *Solver {
 func (s *Solver) Solve() {
 	start, violations := s.Board.Mark(), s.Request.Violations(s.Board)
 	switch {
+	case s.Request.Spec.Plan != nil:
+		s.makeListed(violations)
 	case len(violations) == 0:
 	case violations[0].Drain != nil:
 		s.drainDearest(violations)
@@ -160,7 +165,7 @@ func (s *Solver) settle(eligible filter) (troubled []int) {
 // Restart takes back all that Solve has done since a mark.
 func (s *Solver) Restart(to board.Mark) {
 	s.Board.Rewind(to)
-	s.Verdicts, s.Admissions = nil, nil
+	s.Verdicts, s.Admissions, s.Skipped = nil, nil, nil
 	clear(s.verdicts)
 }
 

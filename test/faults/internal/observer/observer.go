@@ -28,7 +28,7 @@ const (
 	Destination Promise = "no eviction without a checked destination"
 	Cap         Promise = "no workload over its cap"
 	Pending     Promise = "no pod left Pending"
-	Leftover    Promise = "no hold, gate or taint outlives its purpose"
+	Leftover    Promise = "no hold, gate, loan or taint outlives its purpose"
 	Convergence Promise = "it converges"
 	Available   Promise = "no replica lost to a move that starts first"
 )

@@ -1,0 +1,238 @@
+package solver
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
+	"github.com/kube-rebalancer/rebalancer/pkg/protection"
+)
+
+// This file makes the moves of a reviewed plan, and searches for none.
+
+// Skip is a listed move that does not hold now.
+type Skip struct {
+	v1alpha1.PlannedMove
+	Refusal *protection.Refusal
+	// Temporary is true if time alone may lift the refusal.
+	Temporary bool
+}
+
+// listed is a command of the plan, without the moves that the run has made.
+type listed struct {
+	moves []v1alpha1.PlannedMove
+	// node is the one that its pods leave, helpers aside, and pod the namespace/name of the last to move or start.
+	node, pod string
+}
+
+func nameOf(m v1alpha1.PlannedMove) string { return m.Namespace + "/" + m.Pod }
+
+// listedCommands groups the moves: a helper goes with the pod that it makes way for, and a drain's by node.
+func (s *Solver) listedCommands(drains bool) (commands []*listed) {
+	byName, made, byKey := map[string]v1alpha1.PlannedMove{}, map[string]bool{}, map[string]*listed{}
+	for _, m := range s.Request.Spec.Plan.Moves {
+		byName[nameOf(m)] = m
+	}
+	for _, move := range s.Made {
+		made[move.Namespace+"/"+move.Spec.PodName] = true
+	}
+	for _, m := range s.Request.Spec.Plan.Moves {
+		root, key := m, nameOf(m)
+		for hops := 0; root.ClearsWayFor != "" && hops < maxHops; hops++ {
+			key, root = root.ClearsWayFor, byName[root.ClearsWayFor]
+		}
+		c := &listed{node: root.From, pod: key}
+		if drains {
+			key = root.From
+		}
+		if byKey[key] == nil {
+			byKey[key] = c
+			commands = append(commands, byKey[key])
+		}
+		if !made[nameOf(m)] {
+			byKey[key].moves = append(byKey[key].moves, m)
+		}
+	}
+	return commands
+}
+
+// maxHops ends a circle of pods that make way for each other, which only an edited plan has.
+const maxHops = 16
+
+// makeListed makes each listed command whole or not at all.
+func (s *Solver) makeListed(violations []goal.Violation) {
+	drains := map[string]*goal.Violation{}
+	for i, v := range violations {
+		if v.Drain != nil {
+			drains[s.Board.Nodes[v.Node].Name] = &violations[i]
+		}
+	}
+	empties := s.Request.Spec.Drain != nil && !s.Request.Spec.Evacuates()
+	commands := s.listedCommands(empties)
+	if s.Request.Spec.MakeRoom != nil {
+		s.Board.Vacate()
+	}
+	for _, underway := range []bool{true, false} { // Drains under way have first claim on the room.
+		for _, c := range commands {
+			drain := drains[c.node]
+			if underway != (drain != nil && drain.Drain.Underway) || s.Stopped() && !underway {
+				continue
+			}
+			mark := s.Board.Mark()
+			verdict := s.makeCommand(c, drain, empties)
+			if verdict.Refusal != nil {
+				s.Board.Rewind(mark)
+			}
+			s.skip(c, verdict)
+		}
+	}
+}
+
+// skip notes those of a command's moves that were not made.
+func (s *Solver) skip(c *listed, verdict Verdict) {
+	for _, m := range c.moves {
+		switch pod, refusal := s.listedPod(m), verdict.Refusal; {
+		case pod == nil:
+			s.Skipped = append(s.Skipped, Skip{m, gone(m), false})
+		case refusal != nil && verdict.Culprit != nil && verdict.Culprit != pod:
+			together := protection.Refuse(refusal.Reason, "it moves only with %s", Describe(verdict.Culprit, refusal))
+			s.Skipped = append(s.Skipped, Skip{m, together, verdict.Temporary})
+		case refusal != nil:
+			s.Skipped = append(s.Skipped, Skip{m, refusal, verdict.Temporary})
+		}
+	}
+}
+
+func gone(m v1alpha1.PlannedMove) *protection.Refusal {
+	return protection.Refuse(v1alpha1.ReasonPodGone, "pod %s is no longer on %s, or is leaving it", nameOf(m), m.From)
+}
+
+func (s *Solver) makeCommand(c *listed, drain *goal.Violation, empties bool) Verdict {
+	switch {
+	case empties && (drain == nil || drain.Cost() == 0):
+		return Verdict{Refusal: protection.Refuse(v1alpha1.ReasonNoBenefit, "node %s is no longer to be emptied", c.node)}
+	case empties:
+		s.emptying = c
+		s.decide(*drain, s.Request.HelperMoves())
+		s.emptying = nil
+		return *s.VerdictOn(drain.Node)
+	case s.Request.Spec.MakeRoom != nil:
+		return s.admitAsListed(c)
+	}
+	return s.makeMoves(c)
+}
+
+// admitAsListed makes room for a Pending pod by the listed moves, if it still needs them and then fits.
+func (s *Solver) admitAsListed(c *listed) Verdict {
+	needless := func(why string) Verdict {
+		return Verdict{Refusal: protection.Refuse(v1alpha1.ReasonNoBenefit, "it was to make room for pod %s, but %s", c.pod, why)}
+	}
+	pod, before := s.named(c.pod), len(s.moves)
+	if pod == nil || pod.Spec.NodeName != "" {
+		return needless("that is no longer Pending")
+	}
+	if stay := s.Request.Price(s.Board, pod).Stay; stay != nil {
+		return needless(stay.Message)
+	}
+	if s.Board.Release(pod); len(c.moves) > 0 && len(s.trip(pod, nil).targets(1)) > 0 {
+		return needless("it fits without that")
+	}
+	if verdict := s.makeMoves(c); verdict.Refusal != nil {
+		return verdict
+	}
+	if !s.arrive(pod, 0) {
+		return needless("it would not fit even so")
+	}
+	for i := before; i < len(s.moves); i++ {
+		s.moves[i].Room = s.Board.At(pod)
+	}
+	s.Admissions = append(s.Admissions, Admission{Pod: pod, Node: s.Board.At(pod)})
+	return Verdict{}
+}
+
+func (s *Solver) makeMoves(c *listed) (verdict Verdict) {
+	s.command++
+	for _, m := range c.moves {
+		pod := s.listedPod(m)
+		if pod == nil {
+			return Verdict{Refusal: gone(m)}
+		}
+		if refusal := s.Protected(pod); refusal != nil {
+			return Verdict{Culprit: pod, Refusal: refusal, Temporary: refusal.Reason.LiftedByTime()}
+		}
+		if refusal := s.makeMove(pod, m); refusal != nil {
+			return Verdict{Culprit: pod, Refusal: refusal}
+		}
+	}
+	return verdict
+}
+
+// emptyAsListed empties a node by the listed moves. A pod that has left by itself is no obstacle, but one that has come is.
+func (s *Solver) emptyAsListed(node int) *obstacle {
+	for _, m := range s.emptying.moves {
+		pod := s.listedPod(m)
+		if pod == nil {
+			continue
+		}
+		if refusal := s.Protected(pod); refusal != nil && m.ClearsWayFor != "" {
+			return &obstacle{pod, refusal}
+		}
+		if refusal := s.makeMove(pod, m); refusal != nil {
+			return &obstacle{pod, refusal}
+		}
+	}
+	if left := s.Board.Tenants(node); len(left) > 0 {
+		return &obstacle{left[0], protection.Refuse(v1alpha1.ReasonDrainBlocked, "it is on the node, and the plan has no move for it")}
+	}
+	return nil
+}
+
+// listedPod returns the pod of a listed move, or nil if it is not where the plan found it.
+func (s *Solver) listedPod(m v1alpha1.PlannedMove) *cluster.Pod {
+	if node := s.Board.Snapshot.Node(m.From); node != nil {
+		for _, pod := range node.Pods {
+			if pod.Name == m.Pod && pod.Namespace == m.Namespace && s.Board.At(pod) != board.Nowhere {
+				return pod
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Solver) makeMove(pod *cluster.Pod, m v1alpha1.PlannedMove) *protection.Refusal {
+	to, exists := s.Board.Sim.Index(m.To)
+	move := Move{Pod: pod, To: to, For: s.named(m.ClearsWayFor)}
+	switch {
+	case s.Board.Away(pod):
+		return protection.Refuse(v1alpha1.ReasonAlreadyMoved, "the plan lists it twice")
+	case !exists:
+		return protection.Refuse(v1alpha1.ReasonNoTarget, "there is no node %s", m.To)
+	case move.For == nil && m.ClearsWayFor != "":
+		return protection.Refuse(v1alpha1.ReasonNoBenefit, "it was to make way for pod %s, which is gone", m.ClearsWayFor)
+	case m.Order == v1alpha1.OrderStartFirst && !s.StartsFirst(pod):
+		return protection.Refuse(v1alpha1.ReasonStartFirstRefused, "its replacement was to start first, and no longer can")
+	}
+	t, purpose := s.tripFor(move)
+	if refusal := cmp.Or(purpose.Stay, t.check(to)); refusal != nil { // Dispatching heeds purpose.Wait.
+		return refusal
+	}
+	t.take(to)
+	return nil
+}
+
+// named returns the pod, with a node or without, that is given as namespace/name.
+func (s *Solver) named(name string) *cluster.Pod {
+	namespace, name, ok := strings.Cut(name, "/")
+	if !ok {
+		return nil
+	}
+	for _, pod := range s.Board.Snapshot.Pending {
+		if pod.Namespace == namespace && pod.Name == name {
+			return pod
+		}
+	}
+	return s.Board.Snapshot.Pod(namespace, name)
+}
