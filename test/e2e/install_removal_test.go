@@ -60,6 +60,8 @@ func testUninstallMidDrain(e *env) {
 	})
 	other.awaitMove(v1alpha1.MoveEvicted)
 	e.wantEqual("placeholders", len(other.leftovers()), 1)
+	lender := newEnvIn(e.t, e.Sandbox)
+	lender.holdLoan()
 
 	uninstalled := make(chan error, 1)
 	go func() {
@@ -70,6 +72,7 @@ func testUninstallMidDrain(e *env) {
 	// Helm removes the evictor as soon as the Job has succeeded, so this is the last moment.
 	e.wantReleased(node)
 	e.wantEqual("placeholders", len(other.leftovers()), 0)
+	e.wantEqual("the controller of the pod that was lent", metav1.GetControllerOf(lender.pod("lone-0")).Kind, "ReplicaSet")
 	e.must(e.Client.Status().Patch(e.ctx, pod, client.RawPatch(types.MergePatchType, []byte(`{"status": {"phase": "Succeeded"}}`))))
 	e.must(<-uninstalled)
 

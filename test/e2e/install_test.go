@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,7 +27,7 @@ const releaseNamespace = "rebalancer"
 // TestInstall takes a sandbox of its own through the life of an installation, with the real helm and kubectl.
 func TestInstall(t *testing.T) {
 	t.Parallel()
-	s, err := sandbox.Start(t.Context(), sandbox.Options{})
+	s, err := sandbox.Start(t.Context(), sandbox.Options{EnforceOwnerReferences: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,11 +46,14 @@ func TestInstall(t *testing.T) {
 		name string
 		test func(*env)
 	}{
+		{"the chart's requests come with a first install, and follow its values", testChartRequests},
 		{"an upgrade in the middle of a move", testUpgradeMidMove},
 		{"a second scheduler moves only pods that opted in", testSecondScheduler},
 		{"the only scheduler", testOnlyScheduler},
 		{"the evictor alone", testEvictorAlone},
 		{"metrics need a permitted token, and are those that the alerts name", testMonitoring},
+		{"no replacement starts first where the cluster refuses that", testOwnersEnforced},
+		{"doctor names what is amiss", testDoctorFindsWhatIsAmiss},
 		{"an uninstall in the middle of a drain", testUninstallMidDrain},
 		{"make deploy and undeploy", testMakeDeploy},
 		{"a missing CRD or permission is named, and keeps the pod unready", testStartUpChecks},
@@ -97,6 +101,28 @@ func (e *env) relieveOnce() v1alpha1.PodMoveStatus {
 }
 
 var above75 = v1alpha1.RebalanceRequestSpec{Load: &v1alpha1.LoadGoal{High: v1alpha1.Thresholds{"cpu": 75}}}
+
+func testChartRequests(e *env) {
+	want := func(batchSizes map[string]int32) {
+		e.t.Helper()
+		e.startReleased(sandbox.Evictor)
+		e.eventually(func() error {
+			got := map[string]int32{}
+			for _, request := range e.ownRequests() {
+				got[request.Name] = *request.Spec.BatchSize
+			}
+			return expect(maps.Equal(got, batchSizes), "the requests' batch sizes are %v, want %v", got, batchSizes)
+		})
+		e.kill(sandbox.Evictor)
+	}
+	e.helmInstall(sandbox.Chart, "--set-json", `requests={"kept": {"repair": {}}, "edited": {"batchSize": 2}, "dropped": {}}`)
+	want(map[string]int32{"kept": 5, "edited": 2, "dropped": 5})
+
+	e.runKubectl("patch", "rbr", "kept", "--type=merge", "--patch", `{"spec": {"batchSize": 9}}`)
+	e.create(fixture.Request("theirs", v1alpha1.RebalanceRequestSpec{}))
+	e.helmInstall(sandbox.Chart, "--set-json", `requests={"kept": {"repair": {}}, "edited": {}, "theirs": {"batchSize": 1}}`)
+	want(map[string]int32{"kept": 9, "edited": 5, "theirs": 5})
+}
 
 func testUpgradeMidMove(e *env) {
 	e.helmInstall(e.olderChart())

@@ -18,9 +18,11 @@ import (
 )
 
 // asEvictor returns a client with the token of the evictor's ServiceAccount. Its writes are dry runs.
-func (e *env) asEvictor() client.Client {
+func (e *env) asEvictor() client.Client { return e.asEvictorIn(metav1.NamespaceSystem) }
+
+func (e *env) asEvictorIn(namespace string) client.Client {
 	e.t.Helper()
-	token, err := e.Token(e.ctx, metav1.NamespaceSystem, sandbox.Evictor)
+	token, err := e.Token(e.ctx, namespace, sandbox.Evictor)
 	e.must(err)
 	config := rest.CopyConfig(e.Config)
 	config.BearerToken = token

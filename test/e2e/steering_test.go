@@ -178,17 +178,20 @@ func TestTheWebhookIsCalledOnlyForTheWorkloadsThatMove(t *testing.T) {
 	})
 }
 
-func TestCLICleanupLiftsGatesAndDeletesPlaceholders(t *testing.T) {
+func TestCLICleanupLiftsGatesDeletesPlaceholdersAndGivesPodsBack(t *testing.T) {
 	e := newSerialEnv(t)
 	_, replacement := e.holdGate()
 	other := newSerialEnv(t)
 	_, replicas := other.hotNode()
 	other.node("target")
 	other.holdRoom(replicas, stock)
+	lender := newSerialEnv(t)
+	lender.holdLoan()
 	e.kill(sandbox.Evictor)
 
 	e.startPlugin("cleanup --dry-run").exits(0, `^pod/`+replacement.Name+` gate lifted`)
 	e.wantEqual("gates and placeholders after a dry run", []int{len(e.leftovers()), len(other.leftovers())}, []int{1, 1})
 	e.startPlugin("cleanup").exits(0, `^pod/rebalance-placeholder-\S+ placeholder deleted`, `^mutatingwebhookconfiguration/\S+ emptied$`)
 	e.wantEqual("gates, placeholders and moves", len(e.leftovers())+len(other.leftovers())+len(e.moves())+len(other.moves()), 0)
+	lender.wantGivenBack("lone", 1)
 }

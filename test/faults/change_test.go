@@ -58,6 +58,8 @@ func TestClusterChangesMidMove(t *testing.T) {
 			{deploymentLoad, evict, v1alpha1.MoveEvicting},
 			{deploymentLoad, bind, v1alpha1.MoveEvicted},
 			{gatedLoad, nominate, v1alpha1.MoveEvicted},
+			{lentLoad, bind, v1alpha1.MoveStarting},
+			{lentGatedDrain, evict, v1alpha1.MoveEvicting},
 			{budgetedDrain, evict, v1alpha1.MoveEvicting},
 		} {
 			t.Run(name+"/"+c.shape.name+"/before "+c.before.name, func(t *testing.T) {

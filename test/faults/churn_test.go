@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
@@ -26,12 +27,26 @@ import (
 )
 
 // ordeal is how much a run of TestChurn does at least.
-type ordeal struct{ pools, moves, faults int }
+type ordeal struct {
+	pools, moves, faults int
+	// lendingPools of the pools start first, and must make lentMoves of the moves.
+	lendingPools, lentMoves int
+}
 
-var (
-	brief = ordeal{pools: 2, moves: 60, faults: 8}
-	soak  = ordeal{pools: 6, moves: 2000, faults: 100}
-)
+// ordeals are by the value of SOAK. Any other value is the same as 1.
+var ordeals = map[string]ordeal{
+	"":            {pools: 2, moves: 60, faults: 8, lendingPools: 1, lentMoves: 10},
+	"1":           {pools: 6, moves: 2000, faults: 100, lendingPools: 3, lentMoves: 500},
+	"start-first": {pools: 4, moves: 520, faults: 32, lendingPools: 4, lentMoves: 500},
+}
+
+// steps returns those that the pools take again and again.
+func (o ordeal) steps() []step {
+	if o.lendingPools < o.pools {
+		return append(deploymentLoad.steps(), begin, lend)
+	}
+	return lentLoad.steps()
+}
 
 const (
 	// churnLine is a little above the mean of a pool at its largest, in percent.
@@ -44,15 +59,12 @@ const (
 // TestChurn has each pool drain a node and fill it again, over and over, while its workloads change
 // and faults strike two replicas of each process. The seed fixes the choices, but not their timing.
 func TestChurn(t *testing.T) {
-	size := brief
-	if os.Getenv("SOAK") != "" {
-		size = soak
-	}
+	size := cmp.Or(ordeals[os.Getenv("SOAK")], ordeals["1"])
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("SEED"), "1"), 10, 64)
 	must(t, err)
 	var pools []*pool
-	for range size.pools {
-		pools = append(pools, newPool(t))
+	for i := range size.pools {
+		pools = append(pools, newPool(t, i < size.lendingPools))
 	}
 	for _, d := range deployments {
 		t.Cleanup(func() { must(t, d.restart()) })
@@ -61,19 +73,20 @@ func TestChurn(t *testing.T) {
 	started, c := time.Now(), &campaign{ordeal: size, struck: map[string]int{}}
 	must(t, c.run(t, pools, seed))
 
-	evictions, outcomes := 0, map[v1alpha1.Reason]int{}
+	evictions, startedFirst, outcomes := 0, 0, map[v1alpha1.Reason]int{}
 	for _, p := range pools {
 		v := p.comesToRest()
-		evictions += v.evictions
+		evictions, startedFirst = evictions+v.evictions, startedFirst+v.startedFirst
 		for reason, count := range v.outcomes {
 			outcomes[reason] += count
 		}
 	}
-	if evictions < size.moves {
-		t.Errorf("the observer saw %d evictions, want at least %d", evictions, size.moves)
+	if evictions < size.moves || startedFirst < size.lentMoves {
+		t.Errorf("the observer saw %d evictions, of which %d started first, want at least %d and %d",
+			evictions, startedFirst, size.moves, size.lentMoves)
 	}
-	t.Logf("seed %d: %d evictions, %d changes and %d faults in %s\nfaults: %v\noutcomes: %v",
-		seed, evictions, c.changes.Load(), size.faults, time.Since(started).Round(time.Second), c.struck, outcomes)
+	t.Logf("seed %d: %d evictions, %d started first, %d changes and %d faults in %s\nfaults: %v\noutcomes: %v",
+		seed, evictions, startedFirst, c.changes.Load(), size.faults, time.Since(started).Round(time.Second), c.struck, outcomes)
 }
 
 // campaign is one run's progress. Changes and faults are paced by evictions, so a slow machine gets the same mix.
@@ -132,7 +145,7 @@ func (c *campaign) strike(raging context.Context, t *testing.T, random *rand.Ran
 	var deck []fault
 	for decks := 0; len(deck) < c.faults; decks++ {
 		// It is slow to come back, so only every third deck restarts the API server.
-		deck = append(deck, shuffledFaults(random, decks%3 == 1)...)
+		deck = append(deck, shuffledFaults(random, c.steps(), decks%3 == 1)...)
 	}
 	for i, next := range deck[:c.faults] {
 		t.Logf("%s: %d evictions, now: %s", time.Now().Format(time.TimeOnly), c.evicted.Load(), next.name)
@@ -154,15 +167,15 @@ type fault struct {
 	strike func(*rand.Rand) error
 }
 
-func shuffledFaults(random *rand.Rand, withAPIServer bool) []fault {
+func shuffledFaults(random *rand.Rand, steps []step, withAPIServer bool) []fault {
 	faults := []fault{
-		{"evictor killed", func(r *rand.Rand) error { return killAtAStep(r, evictor) }},
-		{"scheduler killed", func(r *rand.Rand) error { return killAtAStep(r, scheduler) }},
+		{"evictor killed", func(r *rand.Rand) error { return killAtAStep(r, steps, evictor) }},
+		{"scheduler killed", func(r *rand.Rand) error { return killAtAStep(r, steps, scheduler) }},
 		{"stale cache", staleCache},
 		{"eviction hangs", func(*rand.Rand) error { return disturb(evict, 1, proxy.Hang) }},
 	}
 	for _, f := range apiFaults {
-		faults = append(faults, fault{f.name, func(r *rand.Rand) error { return disturb(pick(r, deploymentLoad.steps()), 3, f.fault) }})
+		faults = append(faults, fault{f.name, func(r *rand.Rand) error { return disturb(pick(r, steps), 3, f.fault) }})
 	}
 	if withAPIServer {
 		faults = append(faults, fault{"API server killed", func(*rand.Rand) error {
@@ -184,8 +197,8 @@ func disturb(st step, count int, fault proxy.Fault) error {
 }
 
 // killAtAStep kills the leader while it waits for the reply to a write.
-func killAtAStep(random *rand.Rand, d *deployment) error {
-	steps := slices.DeleteFunc(deploymentLoad.steps(), func(st step) bool { return st.by != d })
+func killAtAStep(random *rand.Rand, steps []step, d *deployment) error {
+	steps = slices.DeleteFunc(slices.Clone(steps), func(st step) bool { return st.by != d })
 	if err := disturb(pick(random, steps), 1, proxy.Applied(proxy.Hang)); err != nil {
 		return err
 	}
@@ -199,26 +212,36 @@ func staleCache(random *rand.Rand) error {
 	return nil
 }
 
-// pool is a scene with forty pods that may move, of five workloads, and three that may not.
+// pool is a scene with forty pods that may move, and three that may not. One that starts first has
+// lone replicas in place of the StatefulSet.
 type pool struct {
 	*scene
 	workloads []client.Object
 	revision  int
 }
 
-func newPool(t *testing.T) *pool {
+func newPool(t *testing.T, startFirst bool) *pool {
 	p := &pool{scene: newScene(t)}
+	p.shape.startFirst = startFirst
 	spread, small := slices.Repeat(p.nodes(), 3)[:8], fixture.CPU("100m")
-	stateful, _ := p.StatefulSet("db", spread, p.confined(small)...)
 	p.workloads = []client.Object{
-		stateful,
 		p.deployment("web", spread, p.confined(small)...),
 		p.deployment("api", spread, p.confined(small)...),
 		p.deployment("budgeted", spread, p.confined(small)...),
 		p.deployment("stock", spread, p.confined(small, fixture.DefaultScheduler, fixture.OptedIn)...),
 	}
 	p.Budget("budgeted", 1)
-	p.Budget("db", 2)
+	if startFirst {
+		for i, node := range spread {
+			p.deployment(fmt.Sprint("lone-", i), []string{node}, p.confined(small)...)
+		}
+		budget := &p.Budget("lone-1", 0).Spec
+		budget.MaxUnavailable, budget.MinAvailable = nil, new(intstr.FromInt32(1))
+	} else {
+		stateful, _ := p.StatefulSet("db", spread, p.confined(small)...)
+		p.workloads = append(p.workloads, stateful)
+		p.Budget("db", 2)
+	}
 	// The source is never drained, so that it can keep the protected pods.
 	p.ReplicaSet("kept", fixture.Times(2, p.source), p.confined(small, fixture.Annotation(v1alpha1.EvictableAnnotation, "false"))...)
 	p.ReplicaSet("single", []string{p.source}, p.confined(small)...)
@@ -229,7 +252,9 @@ func newPool(t *testing.T) *pool {
 // run takes a one-shot request to its end, good or bad, and deletes it. It calls meanwhile after
 // each look at the request, and outlasts an API server that is down.
 func (p *pool) run(spec v1alpha1.RebalanceRequestSpec, meanwhile func() error) error {
-	spec.BatchSize = new(int32(10))
+	if spec.BatchSize = new(int32(10)); p.shape.startFirst {
+		spec.Order = v1alpha1.OrderStartFirst
+	}
 	p.request = p.newRequest(spec)
 	created := func() error { return client.IgnoreAlreadyExists(cluster.Client.Create(ctx, p.request)) }
 	err := poll(created)

@@ -5,7 +5,7 @@
 // proxy, which can fail, delay or lose any call. A scene is one namespace and its own nodes; when it
 // ends, it asks the observer for its verdict. Tests that disturb a whole process do not call t.Parallel.
 //
-// SOAK=1 runs TestChurn at length, and SEED=n gives it other choices.
+// SOAK=1 runs TestChurn at length, SOAK=start-first with such moves alone, and SEED=n gives it other choices.
 package faults
 
 import (

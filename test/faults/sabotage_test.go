@@ -67,6 +67,16 @@ func TestObserverCatchesAStrippedFinalizer(t *testing.T) {
 	s.awaitViolation(observer.Leftover)
 }
 
+func TestObserverCatchesAnEvictionThatDoesNotWaitForTheReplacement(t *testing.T) {
+	t.Parallel()
+	s := lentLoad.stage(t, fixture.Annotation(sandbox.ReadyDelay, sandbox.Never))
+	s.start(once)
+	s.await(s.leaves("it is lent"))
+	pod := s.meta(s.awaitMove(v1alpha1.MoveStarting).Spec.PodName)
+	s.must(cluster.Clientset.CoreV1().Pods(s.Namespace).EvictV1(ctx, &policyv1.Eviction{ObjectMeta: pod}))
+	s.awaitViolation(observer.Available)
+}
+
 // divertEviction does something else in place of the scene's first eviction.
 func (s *scene) divertEviction(instead func(pod string) error) {
 	s.inject(evict, 1, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {

@@ -15,6 +15,7 @@ type shape struct {
 	stateful, drain bool
 	// Pods of the default scheduler are gated or, if the request forbids that, unsteered.
 	gated, unsteered bool
+	startFirst       bool
 }
 
 var (
@@ -23,7 +24,9 @@ var (
 	unsteeredLoad  = shape{name: "unsteered load", unsteered: true}
 	gatedLoad      = shape{name: "gated load", gated: true}
 	budgetedDrain  = shape{name: "drain", drain: true}
-	everyShape     = []shape{deploymentLoad, statefulLoad, unsteeredLoad, gatedLoad, budgetedDrain}
+	lentLoad       = shape{name: "lent load", startFirst: true}
+	lentGatedDrain = shape{name: "lent gated drain", startFirst: true, gated: true, drain: true}
+	everyShape     = []shape{deploymentLoad, statefulLoad, unsteeredLoad, gatedLoad, budgetedDrain, lentLoad}
 )
 
 const (
@@ -85,6 +88,9 @@ func (s *scene) start(intervalSeconds int32) {
 	}
 	if s.shape.unsteered {
 		spec.Steering = v1alpha1.SteeringSchedulerOnly
+	}
+	if s.shape.startFirst {
+		spec.Order = v1alpha1.OrderStartFirst
 	}
 	spec.IntervalSeconds = intervalSeconds
 	s.request = s.newRequest(spec)

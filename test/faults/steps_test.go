@@ -56,6 +56,16 @@ var (
 	gateSteps = []step{secure, occupy, reserve, sound, probe, dismiss, vouch, nominate, vacate, lift, letGo}
 )
 
+// The further steps of a move that starts first, and of one that gives up.
+var (
+	begin       = saving("Starting")
+	lend        = step{name: "lending", by: evictor, method: http.MethodPatch, path: "/pods/", has: `"kind":"Deployment"`}
+	confirmLent = saving("Evicted")
+	cancel      = saving("Cancelled")
+	forgo       = step{name: "marking the replacement", by: evictor, method: http.MethodPatch, path: "/pods/", has: "deletion-cost"}
+	giveBack    = step{name: "giving back", by: evictor, method: http.MethodPatch, path: "/pods/", has: `lent-by":null`}
+)
+
 func saving(phase string) step {
 	return step{name: "saving " + phase, by: evictor, method: http.MethodPut, path: "/podmoves/", has: `"phase":"` + phase + `"`}
 }
@@ -68,10 +78,15 @@ func (st step) matches(call proxy.Call) bool {
 // steps returns those that a scene of this shape goes through.
 func (sh shape) steps() []step {
 	steps := slices.DeleteFunc(slices.Clone(everyStep), func(st step) bool {
-		return st.drainOnly && !sh.drain || st.by == scheduler && (sh.unsteered || sh.gated)
+		return st.drainOnly && !sh.drain || st.by == scheduler && (sh.unsteered || sh.gated) || st == confirm && sh.startFirst
 	})
 	if sh.gated {
 		steps = append(steps, gateSteps...)
+	} else if sh.startFirst {
+		steps = append(steps, secure, letGo)
+	}
+	if sh.startFirst {
+		steps = append(steps, begin, lend, confirmLent)
 	}
 	return steps
 }

@@ -20,9 +20,9 @@ import (
 
 // verdict is the observer's report on one scene.
 type verdict struct {
-	violations, unsettled []observer.Violation
-	evictions             int
-	outcomes              map[v1alpha1.Reason]int
+	violations, unsettled   []observer.Violation
+	evictions, startedFirst int
+	outcomes                map[v1alpha1.Reason]int
 }
 
 func (s *scene) verdict() verdict {
@@ -35,7 +35,8 @@ func (s *scene) verdict() verdict {
 	foreign := func(v observer.Violation) bool { return !strings.HasPrefix(v.About, s.Namespace) }
 	v := verdict{
 		violations: slices.DeleteFunc(report.Violations, foreign), unsettled: slices.DeleteFunc(report.Unsettled, foreign),
-		evictions: report.Evictions[s.Namespace], outcomes: map[v1alpha1.Reason]int{},
+		evictions: report.Evictions[s.Namespace], startedFirst: report.StartedFirst[s.Namespace],
+		outcomes: map[v1alpha1.Reason]int{},
 	}
 	for outcome, count := range report.Outcomes {
 		if outcome.Namespace == s.Namespace {
@@ -70,6 +71,9 @@ func (s *scene) completes() verdict {
 	v := s.converges()
 	if v.evictions != neededMoves || status.TotalPodsEvicted != neededMoves {
 		s.t.Errorf("%d pods were evicted and the request counts %d, want %d", v.evictions, status.TotalPodsEvicted, neededMoves)
+	}
+	if s.shape.startFirst && v.startedFirst != neededMoves {
+		s.t.Errorf("%d replacements started first, want %d", v.startedFirst, neededMoves)
 	}
 	return v
 }

@@ -51,6 +51,9 @@ func (s *Sandbox) startControlPlane(ctx context.Context, binary string, options 
 		args: []string{"etcd", s.path("etcd"), address(etcdPort), address(peerPort)},
 	}
 	s.APIServer = component(binary, "kube-apiserver", apiPort, "/readyz", s.apiServerArgs(etcdPort)...)
+	if options.EnforceOwnerReferences {
+		s.APIServer.args = append(s.APIServer.args, "--enable-admission-plugins=OwnerReferencesPermissionEnforcement")
+	}
 	// It spends much of a bulk load collecting garbage. The limit is above what it keeps for 150,000 pods.
 	s.APIServer.env = []string{"GOGC=400", "GOMEMLIMIT=12GiB"}
 	if outside := os.Getenv("SANDBOX_APISERVER"); outside != "" {
@@ -129,8 +132,6 @@ func (s *Sandbox) apiServerArgs(etcdPort string) []string {
 		"--service-account-signing-key-file=" + s.path("service-account.key"),
 		"--authorization-mode=RBAC",
 		"--allow-privileged",
-		// Strict distributions enable this one, so the shipped roles must be enough for it.
-		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
 		// These wait for controllers that do not run, or for objects that a dump does not hold.
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection,RuntimeClass",
 	}

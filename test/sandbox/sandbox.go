@@ -51,7 +51,7 @@ const (
 	Never = "87600h"
 )
 
-// Options leave parts of the sandbox off. The zero value runs everything.
+// Options vary the sandbox. The zero value runs every part of it.
 type Options struct {
 	// NoControllers leaves Sandbox.Controllers stopped. Load is fastest that way.
 	NoControllers bool
@@ -59,6 +59,8 @@ type Options struct {
 	NoDefaultScheduler bool
 	// NoKubelets leaves new pods Pending, and deleted pods terminating.
 	NoKubelets bool
+	// EnforceOwnerReferences adds the admission plugin with which strict distributions guard a change of owners.
+	EnforceOwnerReferences bool
 }
 
 // Sandbox is a running control plane. Its clients are cluster administrators, without rate limits or caches.
