@@ -177,9 +177,6 @@ func (s *Solver) emptyAsListed(node int) *obstacle {
 		if pod == nil {
 			continue
 		}
-		if refusal := s.Protected(pod); refusal != nil && m.ClearsWayFor != "" {
-			return &obstacle{pod, refusal}
-		}
 		if refusal := s.makeMove(pod, m); refusal != nil {
 			return &obstacle{pod, refusal}
 		}
@@ -212,6 +209,8 @@ func (s *Solver) makeMove(pod *cluster.Pod, m v1alpha1.PlannedMove) *protection.
 		return protection.Refuse(v1alpha1.ReasonNoTarget, "there is no node %s", m.To)
 	case move.For == nil && m.ClearsWayFor != "":
 		return protection.Refuse(v1alpha1.ReasonNoBenefit, "it was to make way for pod %s, which is gone", m.ClearsWayFor)
+	case move.For != nil && s.standsFirm(pod, move.For) != nil:
+		return s.standsFirm(pod, move.For)
 	case m.Order == v1alpha1.OrderStartFirst && !s.StartsFirst(pod):
 		return protection.Refuse(v1alpha1.ReasonStartFirstRefused, "its replacement was to start first, and no longer can")
 	}
