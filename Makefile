@@ -81,8 +81,9 @@ test: $(TOOLS)/helm $(TOOLS)/kubectl ## Run the unit and end-to-end tests.
 race: ## Test the controllers and plugins under the race detector. Needs a C compiler, and compiles Kubernetes again.
 	CGO_ENABLED=1 $(GO_TEST) -race -timeout 30m ./pkg/controller/... ./pkg/plugins/... ./pkg/fallback/internal/controller
 
-test-1.34: $(TOOLS)/kubernetes-1.34/bin/kube-apiserver ## Run the end-to-end tests against a 1.34 API server. Needs micromamba.
-	SANDBOX_APISERVER=$(abspath $<) SANDBOX_APISERVER_VERSION=1.34 $(GO_TEST) -timeout 30m $(TEST_FLAGS) ./test/e2e
+test-1.34: $(TOOLS)/kubernetes-1.34/bin/kube-apiserver ## Run the end-to-end tests against a 1.34 API server and kube-scheduler. Needs micromamba.
+	SANDBOX_APISERVER=$(abspath $<) SANDBOX_SCHEDULER=$(abspath $(<D))/kube-scheduler SANDBOX_APISERVER_VERSION=1.34 \
+		$(GO_TEST) -timeout 30m $(TEST_FLAGS) ./test/e2e
 
 test-usage: $(TOOLS)/metrics-server $(TOOLS)/helm ## Run the end-to-end tests of measured use against a real metrics-server.
 	SANDBOX_METRICS_SERVER=$(abspath $<) $(GO_TEST) -timeout 30m -run ByUse $(TEST_FLAGS) ./test/e2e
@@ -112,10 +113,10 @@ docker-buildx: ## Build and push IMG for amd64 and arm64. Needs docker buildx.
 
 ##@ The cluster of your current kubeconfig (needs kubectl)
 
-# The evictor takes a request's taints off the nodes when the request is deleted, so requests go first.
+# The evictor undoes what a request or a move has done to nodes and pods when that is deleted, so those go first.
 define delete-requests
 crd=$$($(KUBECTL) get crd rebalancerequests.kore.boring.io --ignore-not-found -o name) && \
-	{ [ -z "$$crd" ] || $(KUBECTL) delete rebalancerequests.kore.boring.io --all --timeout=2m; }
+	{ [ -z "$$crd" ] || $(KUBECTL) delete rebalancerequests.kore.boring.io,podmoves.kore.boring.io --all --all-namespaces --timeout=2m; }
 endef
 
 install: ## Install the CRDs.

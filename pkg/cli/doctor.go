@@ -38,11 +38,14 @@ Exit codes: 0 no problem was found; 2 one was; 1 any other error.`,
   kubectl rebalance doctor --try --image registry.k8s.io/pause:3.10`,
 		Args:    cobra.NoArgs,
 		PreRunE: func(*cobra.Command, []string) error { return o.validate() },
-		RunE:    a.onCluster(func(ctx context.Context, c client.Client, _ *terminal.Printer) error { return a.doctor(ctx, c, o) }),
+		RunE: a.onCluster(func(ctx context.Context, c client.Client, _ *terminal.Printer) error {
+			return a.doctor(ctx, c, o)
+		}),
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().BoolVar(&o.try, "try", false, "Also move a pod of its own, if the checks find no problem.")
-	cmd.Flags().StringVar(&o.image, "image", "", "The `image` of that pod. It must keep running, as a user other than root.")
+	cmd.Flags().StringVar(&o.image, "image", "",
+		"The `image` of that pod. It must keep running, as a user other than root.")
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 5*time.Minute, "Give up the trial after this long.")
 	addSchedulerConfigFlag(cmd, &o.schedulerConfig)
 	o.output = addOutputFlag(cmd, formatJSON, formatYAML)
@@ -60,7 +63,9 @@ func (o *doctorOptions) validate() error {
 }
 
 func problems(findings []doctor.Finding) int {
-	return len(slices.DeleteFunc(slices.Clone(findings), func(f doctor.Finding) bool { return f.Result != doctor.Problem }))
+	return len(slices.DeleteFunc(slices.Clone(findings), func(f doctor.Finding) bool {
+		return f.Result != doctor.Problem
+	}))
 }
 
 func (a *app) doctor(ctx context.Context, c client.Client, o *doctorOptions) error {
@@ -74,15 +79,18 @@ func (a *app) doctor(ctx context.Context, c client.Client, o *doctorOptions) err
 	case err != nil:
 		return err
 	case o.try && problems(findings) > 0:
-		findings = append(findings, doctor.Finding{Check: "Trial", Result: doctor.Unknown, Detail: "not made, because of the problems above"})
+		findings = append(findings, doctor.Finding{Check: "Trial", Result: doctor.Unknown,
+			Detail: "not made, because of the problems above"})
 	case o.try:
 		findings = append(findings, a.trial(ctx, d, o)...)
 	}
-	styles := map[doctor.Result]terminal.Style{doctor.OK: terminal.Green, doctor.Warning: terminal.Yellow, doctor.Problem: terminal.Red}
+	styles := map[doctor.Result]terminal.Style{doctor.OK: terminal.Green, doctor.Warning: terminal.Yellow,
+		doctor.Problem: terminal.Red}
 	err = o.output.print(a.Out, map[string][]doctor.Finding{"findings": findings}, func(out *terminal.Printer) {
 		var rows [][]terminal.Text
 		for _, f := range findings {
-			rows = append(rows, []terminal.Text{terminal.Plain.Of(f.Check), styles[f.Result].Of(string(f.Result)), terminal.Plain.Of(f.Detail)})
+			rows = append(rows, []terminal.Text{terminal.Plain.Of(f.Check), styles[f.Result].Of(string(f.Result)),
+				terminal.Plain.Of(f.Detail)})
 		}
 		out.Table([]string{"CHECK", "RESULT", "DETAIL"}, rows)
 	})

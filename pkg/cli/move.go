@@ -121,7 +121,8 @@ func (a *app) move(ctx context.Context, o *moveOptions, name string) error {
 	return moveOutcome(ctx, move, follow.New(c, out).Move(ctx, move))
 }
 
-func (a *app) checkMove(ctx context.Context, o *moveOptions, live *corev1.Pod, request *v1alpha1.RebalanceRequest) error {
+func (a *app) checkMove(ctx context.Context, o *moveOptions, live *corev1.Pod,
+	request *v1alpha1.RebalanceRequest) error {
 	profiles, err := profile.Load(o.schedulerConfig)
 	if err != nil {
 		return err
@@ -143,7 +144,8 @@ func (a *app) checkMove(ctx context.Context, o *moveOptions, live *corev1.Pod, r
 		return exitWith(exitGoalUnmet, "%s/%s stays (%s): %s", pod.Namespace, pod.Name, refusal.Reason, refusal.Message)
 	}
 	if paused := pause.In(c.Snapshot); paused != "" {
-		return exitWith(exitGoalUnmet, "%s/%s stays (%s): %s", pod.Namespace, pod.Name, v1alpha1.ReasonPaused, paused+resumeHint)
+		return exitWith(exitGoalUnmet, "%s/%s stays (%s): %s", pod.Namespace, pod.Name, v1alpha1.ReasonPaused,
+			paused+resumeHint)
 	}
 	if _, why := replacement.Order(c.Snapshot, pod, o.order()); why != "" {
 		c.Warnings = append(c.Warnings, "the pod is evicted first, because "+why)

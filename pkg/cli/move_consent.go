@@ -38,7 +38,8 @@ func (o *moveOptions) consentRequest(pod *corev1.Pod) (*v1alpha1.RebalanceReques
 	return request, nil
 }
 
-func (a *app) moveWithConsent(ctx context.Context, c client.Client, w *waiting, request *v1alpha1.RebalanceRequest) error {
+func (a *app) moveWithConsent(ctx context.Context, c client.Client, w *waiting,
+	request *v1alpha1.RebalanceRequest) error {
 	err := a.carryOut(ctx, c, w, request, func(*terminal.Printer, *v1alpha1.RebalanceRequest) error {
 		var moves v1alpha1.PodMoveList
 		ours := client.MatchingLabels{v1alpha1.RequestUIDLabel: string(request.UID)}
@@ -49,7 +50,8 @@ func (a *app) moveWithConsent(ctx context.Context, c client.Client, w *waiting, 
 		case len(moves.Items) > 0:
 			return moveOutcome(ctx, &moves.Items[0], nil)
 		case len(skipped) > 0:
-			return exitWith(exitGoalUnmet, "%s/%s stays (%s): %s", skipped[0].Namespace, skipped[0].Pod, skipped[0].Reason, skipped[0].Message)
+			return exitWith(exitGoalUnmet, "%s/%s stays (%s): %s", skipped[0].Namespace, skipped[0].Pod, skipped[0].Reason,
+				skipped[0].Message)
 		}
 		return exitWith(exitFailed, "rebalancerequest/%s made no move: %s", request.Name, request.Status.Message)
 	})

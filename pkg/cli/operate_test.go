@@ -20,11 +20,13 @@ const reviewedFlags = "plan -f cluster.json --high 70 --allow LocalStorage"
 func TestRunTakesAPlanAsPeopleSaveIt(t *testing.T) {
 	workspace(t)
 	reviewed, text := decode[plan](t, reviewedFlags), succeed(t, reviewedFlags+" -o json")
-	fromPowerShell, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+	fromPowerShell, err := unicode.UTF16(unicode.LittleEndian,
+		unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, text := range map[string]string{"JSON": text, "YAML": succeed(t, reviewedFlags+" -o yaml"), "UTF-16": fromPowerShell} {
+	for name, text := range map[string]string{"JSON": text, "YAML": succeed(t, reviewedFlags+" -o yaml"),
+		"UTF-16": fromPowerShell} {
 		writeFile(t, "plan.txt", text)
 		spec := decode[v1alpha1.RebalanceRequest](t, "run --plan plan.txt --batch-size 2 --dry-run").Spec
 		got := []any{spec.Plan.Moves, spec.Protection.Allow, spec.Load.High["cpu"], *spec.BatchSize}
@@ -41,8 +43,10 @@ func TestOperatingCommandsRefuseBadInputBeforeTheyConnect(t *testing.T) {
 	with := func(moves string) string { return `{"policy": {"spec": {}}, "moves": [` + moves + `]}` }
 	for name, text := range map[string]string{
 		"plan.json": text, "cut.json": text[:len(text)/2], "table.txt": succeed(t, reviewedFlags), "two.json": text + text,
-		"none.json": with(""), "twice.json": with(move + "," + move), "aimless.json": with(`{"namespace": "a", "pod": "b", "from": "c"}`),
-		"huge.json": with(strings.Repeat(move+",", v1alpha1.MaxPlanMoves) + move), "typo.json": strings.Replace(text, `"high"`, `"hihg"`, 1),
+		"none.json": with(""), "twice.json": with(move + "," +
+			move), "aimless.json": with(`{"namespace": "a", "pod": "b", "from": "c"}`),
+		"huge.json": with(strings.Repeat(move+",", v1alpha1.MaxPlanMoves) + move), "typo.json": strings.Replace(text,
+			`"high"`, `"hihg"`, 1),
 	} {
 		writeFile(t, name, text)
 	}
@@ -78,8 +82,8 @@ func TestAPlanSaysWhatWouldHoldItUp(t *testing.T) {
 	stop, closed := pause.New("an incident"), time.Now().UTC().Add(6*time.Hour)
 	stop.APIVersion, stop.Kind, stop.UID = v1alpha1.GroupVersion.String(), "RebalanceRequest", "stored"
 	save(t, "paused.json", append(shop().Objects, stop)...)
-	writeFile(t, "night.yaml", `{apiVersion: kore.boring.io/v1alpha1, kind: RebalanceRequest, metadata: {name: night}, spec: {load: {}, `+
-		`windows: [{start: "`+closed.Format("15:04")+`", end: "`+closed.Add(time.Hour).Format("15:04")+`"}]}}`)
+	writeFile(t, "night.yaml", `{apiVersion: kore.boring.io/v1alpha1, kind: RebalanceRequest, metadata: {name: night}, `+
+		`spec: {load: {}, windows: [{start: "`+closed.Format("15:04")+`", end: "`+closed.Add(time.Hour).Format("15:04")+`"}]}}`)
 	for line, want := range map[string]string{
 		"plan -f paused.json":                       "(an incident); kubectl rebalance resume",
 		"plan -f cluster.json --request night.yaml": "none of the request's windows is open",
@@ -95,7 +99,8 @@ func TestHistoryTellsWhyAndWhereAndKeepsTextAsText(t *testing.T) {
 	workspace(t)
 	c := shop()
 	pods := testcluster.All[*corev1.Pod](c.Objects)
-	made, byHand := testcluster.Move(pods[5], "spot-1", v1alpha1.MoveSucceeded), testcluster.Move(pods[6], "spot-2", v1alpha1.MoveHolding)
+	made, byHand := testcluster.Move(pods[5], "spot-1", v1alpha1.MoveSucceeded), testcluster.Move(pods[6], "spot-2",
+		v1alpha1.MoveHolding)
 	status := &made.Status
 	status.Reason, status.Request.Name, status.Why = v1alpha1.ReasonLandedElsewhere, "hot", "node at \x1b[31mcpu 95%"
 	status.Replacement.Node, status.ReadyAt = "spot-2", new(metav1.NewTime(status.EvictedAt.Add(7*time.Second)))

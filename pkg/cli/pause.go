@@ -19,7 +19,8 @@ import (
 const resumeHint = "; kubectl rebalance resume ends that"
 
 // onCluster returns the RunE of a command that is about the whole installation.
-func (a *app) onCluster(run func(context.Context, client.Client, *terminal.Printer) error) func(*cobra.Command, []string) error {
+func (a *app) onCluster(run func(context.Context, client.Client, *terminal.Printer) error) func(*cobra.Command,
+	[]string) error {
 	return func(cmd *cobra.Command, _ []string) error {
 		if *a.kube.Namespace != "" {
 			return fmt.Errorf("--namespace: %s works on the whole cluster", cmd.Name())

@@ -105,7 +105,8 @@ can do no more; 3 the request failed or was deleted; 4 interrupted or timed out;
 		},
 	}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVar(&o.plan, "plan", "", "Make the moves in this `file`, which plan -o json wrote, or - for standard input.")
+	cmd.Flags().StringVar(&o.plan, "plan", "",
+		"Make the moves in this `file`, which plan -o json wrote, or - for standard input.")
 	o.policy.AddPlanFlags(cmd)
 	o.policy.AddPaceFlags(cmd)
 	o.addFlags(cmd, "Suspend the request")

@@ -16,7 +16,8 @@ import (
 )
 
 // besidePlan are the flags of run that do not change which pods move where.
-var besidePlan = []string{"plan", "batch-size", "batch-interval", "progress-deadline", "wait", "timeout", "dry-run", "output"}
+var besidePlan = []string{"plan", "batch-size", "batch-interval", "progress-deadline", "wait", "timeout", "dry-run",
+	"output"}
 
 // checkPlanFlags refuses the flags that would change a reviewed plan's policy.
 func checkPlanFlags(cmd *cobra.Command, path string) (err error) {
@@ -29,7 +30,8 @@ func checkPlanFlags(cmd *cobra.Command, path string) (err error) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		connects := cmd.InheritedFlags().Lookup(flag.Name) != nil && flag.Name != "namespace"
 		if !connects && !slices.Contains(besidePlan, flag.Name) {
-			err = fmt.Errorf("--%s does not go with --plan, which runs under the plan's own policy; make another plan", flag.Name)
+			err = fmt.Errorf("--%s does not go with --plan, which runs under the plan's own policy; make another plan",
+				flag.Name)
 		}
 	})
 	return err
@@ -73,7 +75,8 @@ func decodePlan(document []byte) (*v1alpha1.RebalanceRequest, error) {
 	case len(plan.Moves) == 0:
 		return nil, nil
 	case len(plan.Moves) > v1alpha1.MaxPlanMoves:
-		return nil, fmt.Errorf("it has %d moves, and the limit is %d; plan with --max-moves", len(plan.Moves), v1alpha1.MaxPlanMoves)
+		return nil, fmt.Errorf("it has %d moves, and the limit is %d; plan with --max-moves", len(plan.Moves),
+			v1alpha1.MaxPlanMoves)
 	}
 	spec := plan.Policy.Spec
 	// These say whether and how often the request that was planned runs. Whoever runs the plan has decided that.
@@ -104,7 +107,8 @@ func decodePlan(document []byte) (*v1alpha1.RebalanceRequest, error) {
 func planOutcome(out *terminal.Printer, request *v1alpha1.RebalanceRequest) error {
 	status, planned := &request.Status, len(request.Spec.Plan.Moves)
 	out.Line()
-	out.Line(terminal.Bold.Sprintf("%s after %d of %s.", status.Phase, status.TotalPodsEvicted, terminal.Count(planned, "planned move")))
+	out.Line(terminal.Bold.Sprintf("%s after %d of %s.", status.Phase, status.TotalPodsEvicted,
+		terminal.Count(planned, "planned move")))
 	if len(status.Skipped) > 0 {
 		var rows [][]terminal.Text
 		for _, pod := range status.Skipped {

@@ -134,7 +134,9 @@ func (e Env) SetFinalizer(ctx context.Context, obj client.Object, finalizer stri
 		} `json:"metadata"`
 	}
 	body.Metadata.ResourceVersion = obj.GetResourceVersion()
-	body.Metadata.Finalizers = slices.DeleteFunc(slices.Clone(obj.GetFinalizers()), func(f string) bool { return f == finalizer })
+	body.Metadata.Finalizers = slices.DeleteFunc(slices.Clone(obj.GetFinalizers()), func(f string) bool {
+		return f == finalizer
+	})
 	if present {
 		body.Metadata.Finalizers = append(body.Metadata.Finalizers, finalizer)
 	}

@@ -63,7 +63,8 @@ func withdraw(ctx context.Context, c client.Client, timeout time.Duration) error
 		return len(left) == 0, nil
 	})
 	if wait.Interrupted(err) && len(left) > 0 {
-		return fmt.Errorf("%s %s and %d more are still there after %s; if no evictor is running, run kubectl rebalance cleanup",
+		return fmt.Errorf("%s %s and %d more are still there after %s; "+
+			"if no evictor is running, run kubectl rebalance cleanup",
 			left[0].Kind, left[0].Name, len(left)-1, timeout)
 	}
 	return err

@@ -95,7 +95,8 @@ func TestReviewedMovesMakeRoomOnlyForAPodThatThenFits(t *testing.T) {
 		one(c, "right", "b", fixture.CPU("1500m"))
 		pending := c.Bare("large", "", fixture.CPU("3"))
 		pending.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{{
-			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, LastTransitionTime: fixture.LongAgo,
+			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable,
+			LastTransitionTime: fixture.LongAgo,
 		}}}
 		return c
 	}

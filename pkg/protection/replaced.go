@@ -19,7 +19,8 @@ func (g *Guard) CheckReplaced(pod *cluster.Pod) *Refusal {
 	}
 	workload := g.snapshot.Workload(pod.ControllerUID())
 	if available := g.available(workload); available < workload.Desired {
-		return Refuse(v1alpha1.ReasonWorkloadUnsettled, "only %d of %d replicas would be available", available, workload.Desired)
+		return Refuse(v1alpha1.ReasonWorkloadUnsettled, "only %d of %d replicas would be available", available,
+			workload.Desired)
 	}
 	for _, budget := range g.snapshot.Budgets(pod) {
 		if spends(pod, budget) && (budget.Status.DisruptionsAllowed <= 0 || !surgeSuffices(budget)) {

@@ -16,7 +16,8 @@ import (
 )
 
 // running returns a sandbox that has the cluster, a scheduler, an evictor and then the request.
-func running(b *testing.B, c *fixture.Cluster, spec v1alpha1.RebalanceRequestSpec) (*sandbox.Sandbox, *v1alpha1.RebalanceRequest) {
+func running(b *testing.B, c *fixture.Cluster, spec v1alpha1.RebalanceRequestSpec) (*sandbox.Sandbox,
+	*v1alpha1.RebalanceRequest) {
 	sb := startSandbox(b, sandbox.Options{})
 	check(b, sb.Load(b.Context(), c.Objects...))
 	start(b, sb, sandbox.Replica{Deployment: sandbox.Scheduler})
@@ -52,7 +53,8 @@ func BenchmarkSixtyMoves(b *testing.B) {
 			delay = 20 * time.Second
 		}
 		scheduler := fixture.Scheduler([]string{corev1.DefaultSchedulerName, fixture.SchedulerName}[i%2])
-		c.ReplicaSet(fmt.Sprint("web-", i), []string{hot, "parked"}, scheduler, fixture.Annotation(sandbox.ReadyDelay, delay.String()))
+		c.ReplicaSet(fmt.Sprint("web-", i), []string{hot, "parked"}, scheduler,
+			fixture.Annotation(sandbox.ReadyDelay, delay.String()))
 		work += delay / slots
 	}
 	for b.Loop() {
@@ -81,12 +83,15 @@ func BenchmarkSecondInterruption(b *testing.B) {
 	c.Node("first", fixture.Taint(notice, corev1.TaintEffectNoSchedule))
 	second := c.Node("second")
 	c.Node("spare", fixture.Size("16", "64Gi"))
-	c.ReplicaSet("stuck", fixture.Times(40, "first"), fixture.CPU("50m"), fixture.Annotation(sandbox.ReadyDelay, sandbox.Never))
+	c.ReplicaSet("stuck", fixture.Times(40, "first"), fixture.CPU("50m"),
+		fixture.Annotation(sandbox.ReadyDelay, sandbox.Never))
 	c.ReplicaSet("web", fixture.Times(4, "second"), fixture.DefaultScheduler)
 	for b.Loop() {
-		sb, _ := running(b, c, v1alpha1.RebalanceRequestSpec{IntervalSeconds: 60, Drain: &v1alpha1.DrainGoal{Evacuate: &v1alpha1.Evacuation{}}})
+		sb, _ := running(b, c, v1alpha1.RebalanceRequestSpec{IntervalSeconds: 60,
+			Drain: &v1alpha1.DrainGoal{Evacuate: &v1alpha1.Evacuation{}}})
 		await(b, "the slots to fill", func() bool {
-			return len(slices.DeleteFunc(movesIn(b, sb), func(m v1alpha1.PodMove) bool { return m.Status.EvictedAt == nil })) == 5
+			return len(slices.DeleteFunc(movesIn(b, sb),
+				func(m v1alpha1.PodMove) bool { return m.Status.EvictedAt == nil })) == 5
 		})
 		pods, err := sb.Client.Watch(b.Context(), &corev1.PodList{}, client.MatchingFields{"spec.nodeName": second.Name})
 		check(b, err)

@@ -44,22 +44,27 @@ func (e *env) wantReleased(name string) {
 	}
 }
 
+// holdPlaceholder writes a move by hand, whose placeholder holds room for a pod that is slow to stop.
+func (e *env) holdPlaceholder() {
+	e.t.Helper()
+	e.StatefulSet("db", fixture.Times(2, e.node("source")), stock, lingers)
+	target := e.node("target")
+	e.load()
+	e.create(&v1alpha1.PodMove{
+		ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: "db-0"},
+		Spec:       v1alpha1.PodMoveSpec{PodName: "db-0", TargetNode: target},
+	})
+	e.awaitMove(v1alpha1.MoveEvicted)
+	e.wantEqual("placeholders", len(e.leftovers()), 1)
+}
+
 func testUninstallMidDrain(e *env) {
 	e.helmInstall(sandbox.Chart, "--set", "evictor.ownerReferencesEnforced=true,requests.idle.dryRun=true")
 	e.startReleased(sandbox.Scheduler)
 	e.startReleased(sandbox.Evictor)
 	node := e.holdDrain()
-	// A move that no request made, and whose placeholder holds room for a pod that is slow to stop.
 	other := newEnvIn(e.t, e.Sandbox)
-	other.StatefulSet("db", fixture.Times(2, other.node("source")), stock, lingers)
-	target := other.node("target")
-	other.load()
-	other.create(&v1alpha1.PodMove{
-		ObjectMeta: metav1.ObjectMeta{Namespace: other.Namespace, Name: "db-0"},
-		Spec:       v1alpha1.PodMoveSpec{PodName: "db-0", TargetNode: target},
-	})
-	other.awaitMove(v1alpha1.MoveEvicted)
-	e.wantEqual("placeholders", len(other.leftovers()), 1)
+	other.holdPlaceholder()
 	lender := newEnvIn(e.t, e.Sandbox)
 	lender.holdLoan()
 
@@ -94,8 +99,10 @@ func (e *env) runCleanupJob() *corev1.Pod {
 	pod := &pods.Items[0]
 	token, err := e.Token(e.ctx, pod.Namespace, pod.Spec.ServiceAccountName)
 	e.must(err)
-	container, evictor := pod.Spec.Containers[0], e.installed(releaseNamespace, sandbox.Evictor).Spec.Template.Spec.Containers[0]
-	e.wantEqual("the Job's image and command", []any{container.Image, container.Command}, []any{evictor.Image, evictor.Command})
+	container, evictor := pod.Spec.Containers[0], e.installed(releaseNamespace,
+		sandbox.Evictor).Spec.Template.Spec.Containers[0]
+	e.wantEqual("the Job's image and command", []any{container.Image, container.Command},
+		[]any{evictor.Image, evictor.Command})
 
 	config, err := clientcmd.LoadFromFile(e.Kubeconfig)
 	e.must(err)

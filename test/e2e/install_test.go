@@ -115,12 +115,14 @@ func testChartRequests(e *env) {
 		})
 		e.kill(sandbox.Evictor)
 	}
-	e.helmInstall(sandbox.Chart, "--set-json", `requests={"kept": {"repair": {}}, "edited": {"batchSize": 2}, "dropped": {}}`)
+	e.helmInstall(sandbox.Chart, "--set-json",
+		`requests={"kept": {"repair": {}}, "edited": {"batchSize": 2}, "dropped": {}}`)
 	want(map[string]int32{"kept": 5, "edited": 2, "dropped": 5})
 
 	e.runKubectl("patch", "rbr", "kept", "--type=merge", "--patch", `{"spec": {"batchSize": 9}}`)
 	e.create(fixture.Request("theirs", v1alpha1.RebalanceRequestSpec{}))
-	e.helmInstall(sandbox.Chart, "--set-json", `requests={"kept": {"repair": {}}, "edited": {}, "theirs": {"batchSize": 1}}`)
+	e.helmInstall(sandbox.Chart, "--set-json",
+		`requests={"kept": {"repair": {}}, "edited": {}, "theirs": {"batchSize": 1}}`)
 	want(map[string]int32{"kept": 9, "edited": 5, "theirs": 5})
 }
 
@@ -244,6 +246,11 @@ func testEvictorAlone(e *env) {
 	if move := e.relieveOnce(); move.Phase != v1alpha1.MoveSucceeded || move.Replacement.Node != empty {
 		e.t.Errorf("the move did not succeed: %+v", move)
 	}
+
+	e.deployment("lone", []string{full}, fixture.DefaultScheduler, fixture.OptedIn)
+	e.load()
+	e.startPlugin("move lone-0 -n %s --to %s --start-first", e.Namespace, empty).exits(3,
+		`StartFirstRefused.* may not patch pods`)
 }
 
 func testMakeDeploy(e *env) {
@@ -260,9 +267,11 @@ func testMakeDeploy(e *env) {
 	}
 	e.start(sandbox.Replica{Deployment: sandbox.Scheduler})
 	e.start(sandbox.Replica{Deployment: sandbox.Evictor})
-	node := e.holdDrain()
+	node, other := e.holdDrain(), newEnvIn(e.t, e.Sandbox)
+	other.holdPlaceholder()
 
 	makeTarget("undeploy")
+	e.wantEqual("placeholders", len(other.leftovers()), 0)
 	e.wantReleased(node)
 	if e.installed(metav1.NamespaceSystem, sandbox.Evictor) != nil {
 		e.t.Error("the evictor is still installed")

@@ -48,7 +48,8 @@ func TestTheEvictorMayEditPodsOnlyToSteerThem(t *testing.T) {
 	e := newEnv(t)
 	_, gated := e.holdGate()
 	running, c := e.pod("web-1"), e.asEvictor()
-	theirs := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: "theirs"}, Spec: fixture.Template("theirs").Spec}
+	theirs := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: "theirs"},
+		Spec: fixture.Template("theirs").Spec}
 	theirs.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/quota"}}
 	e.create(theirs)
 
@@ -87,7 +88,8 @@ func TestTheEvictorMayCreateAndDeleteOnlyPlaceholders(t *testing.T) {
 	_, replicas := e.hotNode()
 	target := e.node("target")
 	e.holdRoom(replicas, stock)
-	placeholder, c := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: e.leftovers()[0]}}, e.asEvictor()
+	placeholder, c := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem,
+		Name: e.leftovers()[0]}}, e.asEvictor()
 	e.get(placeholder)
 	like := func(change func(*corev1.Pod)) *corev1.Pod {
 		pod := &corev1.Pod{Spec: *placeholder.Spec.DeepCopy()}
@@ -114,7 +116,8 @@ func TestTheEvictorMayCreateAndDeleteOnlyPlaceholders(t *testing.T) {
 	} {
 		e.wantRefused("a placeholder "+name, c.Create(e.ctx, like(change)))
 	}
-	e.wantRefused("ungating a placeholder", c.Patch(e.ctx, placeholder.DeepCopy(), strategic(`{"spec":{"schedulingGates":null}}`)))
+	e.wantRefused("ungating a placeholder",
+		c.Patch(e.ctx, placeholder.DeepCopy(), strategic(`{"spec":{"schedulingGates":null}}`)))
 	if err := c.Create(e.ctx, like(func(p *corev1.Pod) { p.Namespace = e.Namespace })); !apierrors.IsForbidden(err) {
 		t.Errorf("a placeholder in another namespace: %v", err)
 	}
@@ -142,7 +145,8 @@ func TestTheEvictorMayRegisterOnlyItsOwnHarmlessWebhook(t *testing.T) {
 	}
 	service := func(namespace string) func(*admissionv1.MutatingWebhook) {
 		return func(w *admissionv1.MutatingWebhook) {
-			w.ClientConfig.URL, w.ClientConfig.Service = nil, &admissionv1.ServiceReference{Namespace: namespace, Name: "rebalance-steering"}
+			w.ClientConfig.URL, w.ClientConfig.Service = nil, &admissionv1.ServiceReference{Namespace: namespace,
+				Name: "rebalance-steering"}
 		}
 	}
 	e.must(update(service(metav1.NamespaceSystem)))
@@ -164,7 +168,8 @@ func TestTheEvictorMayRegisterOnlyItsOwnHarmlessWebhook(t *testing.T) {
 func TestOneValueTurnsTheWebhookOffWithItsPermissions(t *testing.T) {
 	e := newEnv(t)
 	for object, text := range e.render("--set", "evictor.webhook.enabled=false") {
-		if strings.Contains(object, "steering") || strings.Contains(object, "Admission") || strings.Contains(text, "--webhook") {
+		if strings.Contains(object, "steering") || strings.Contains(object, "Admission") ||
+			strings.Contains(text, "--webhook") {
 			t.Errorf("%s is rendered:\n%s", object, text)
 		}
 	}

@@ -60,7 +60,8 @@ func TestALoneReplicaMovesWithoutEverBeingDown(t *testing.T) {
 	budget.MaxUnavailable, budget.MinAvailable = nil, new(intstr.FromString("100%"))
 	e.load()
 
-	e.startPlugin("move once-0 -n %s --to %s --start-first", e.Namespace, target).exits(2, `SingleReplica.*strategy is Recreate`)
+	e.startPlugin("move once-0 -n %s --to %s --start-first", e.Namespace, target).exits(2,
+		`SingleReplica.*strategy is Recreate`)
 	for _, app := range []string{"ours", "stock"} {
 		e.startPlugin("move %s-0 -n %s --to %s --start-first", app, e.Namespace, target).exits(0, `Succeeded`)
 		e.wantEqual("fewest Ready pods", e.minReady(app), 1)
@@ -121,7 +122,8 @@ func TestTheEvictorMayChangeAPodsOwnersOnlyToLendIt(t *testing.T) {
 		"a loan with another annotation":   {own, edit(mark+`,"a":"b"`, loan)},
 		"a loan to another kind":           {own, edit(mark, demote+owner("StatefulSet", dbUID))},
 		"a loan that drops the ReplicaSet": {own, edit(mark, drop(set.UID)+owner("Deployment", borrower))},
-		"a loan with a new image":          {own, `{"spec":{"containers":[{"name":"app","image":"other"}]},` + edit(mark, loan)[1:]},
+		"a loan with a new image": {own,
+			`{"spec":{"containers":[{"name":"app","image":"other"}]},` + edit(mark, loan)[1:]},
 		"a loan of a StatefulSet's pod": {db, edit(fmt.Sprintf(`"kore.boring.io/lent-by":"db/%s"`, dbUID),
 			fmt.Sprintf(`{"uid":%q,"controller":false},`, dbUID)+owner("Deployment", borrower))},
 		"a return to another ReplicaSet": {lent, edit(unmark, drop(borrower)+owner("ReplicaSet", "other"))},
@@ -148,7 +150,8 @@ func testOwnersEnforced(e *env) {
 		return b.Reason == v1alpha1.ReasonStartFirstRefused && b.Pods == 8
 	}
 	if !slices.ContainsFunc(request.Status.Blocked, refused) || len(e.moves()) != 1 || len(e.evicted()) > 0 {
-		e.t.Errorf("after %d moves and the eviction of %v, these stay: %v", len(e.moves()), e.evicted(), request.Status.Blocked)
+		e.t.Errorf("after %d moves and the eviction of %v, these stay: %v", len(e.moves()), e.evicted(),
+			request.Status.Blocked)
 	}
 
 	e.helmInstall(sandbox.Chart, "--set", "evictor.ownerReferencesEnforced=true")

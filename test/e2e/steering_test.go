@@ -167,7 +167,8 @@ func TestTheWebhookIsCalledOnlyForTheWorkloadsThatMove(t *testing.T) {
 		e.must(e.Client.Create(e.ctx, pod, client.DryRunAll))
 		return min(e.webhookCalls()-before, 1)
 	}
-	other := []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "other", UID: "other", Controller: new(true)}}
+	other := []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "other", UID: "other",
+		Controller: new(true)}}
 	e.wantEqual("calls for a sibling, another workload's pod and a bare pod",
 		[]int{callsFor(replacement.OwnerReferences), callsFor(other), callsFor(nil)}, []int{1, 0, 0})
 
@@ -191,7 +192,9 @@ func TestCLICleanupLiftsGatesDeletesPlaceholdersAndGivesPodsBack(t *testing.T) {
 
 	e.startPlugin("cleanup --dry-run").exits(0, `^pod/`+replacement.Name+` gate lifted`)
 	e.wantEqual("gates and placeholders after a dry run", []int{len(e.leftovers()), len(other.leftovers())}, []int{1, 1})
-	e.startPlugin("cleanup").exits(0, `^pod/rebalance-placeholder-\S+ placeholder deleted`, `^mutatingwebhookconfiguration/\S+ emptied$`)
-	e.wantEqual("gates, placeholders and moves", len(e.leftovers())+len(other.leftovers())+len(e.moves())+len(other.moves()), 0)
+	e.startPlugin("cleanup").exits(0, `^pod/rebalance-placeholder-\S+ placeholder deleted`,
+		`^mutatingwebhookconfiguration/\S+ emptied$`)
+	e.wantEqual("gates, placeholders and moves",
+		len(e.leftovers())+len(other.leftovers())+len(e.moves())+len(other.moves()), 0)
 	lender.wantGivenBack("lone", 1)
 }

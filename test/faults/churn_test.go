@@ -86,7 +86,8 @@ func TestChurn(t *testing.T) {
 			evictions, startedFirst, size.moves, size.lentMoves)
 	}
 	t.Logf("seed %d: %d evictions, %d started first, %d changes and %d faults in %s\nfaults: %v\noutcomes: %v",
-		seed, evictions, startedFirst, c.changes.Load(), size.faults, time.Since(started).Round(time.Second), c.struck, outcomes)
+		seed, evictions, startedFirst, c.changes.Load(),
+		size.faults, time.Since(started).Round(time.Second), c.struck, outcomes)
 }
 
 // campaign is one run's progress. Changes and faults are paced by evictions, so a slow machine gets the same mix.

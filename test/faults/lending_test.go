@@ -79,34 +79,23 @@ func TestEvictorKilledAtEachStepOfLending(t *testing.T) {
 
 func TestAFailedMoveThatStartsFirstCostsNothing(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct {
-		option   fixture.PodOption
-		sabotage func(*scene)
-	}{
-		"not Ready": {option: neverReady},
-		"not scheduled": {option: func(t *corev1.PodTemplateSpec) {}, sabotage: func(s *scene) {
-			s.must(patch(s.web, `{"spec":{"paused":true}}`))
-			s.must(patch(&appsv1.ReplicaSet{ObjectMeta: s.meta("web")},
-				`{"spec":{"template":{"spec":{"schedulingGates":[{"name":"example.com/never"}]}}}}`))
-		}},
-		"not created": {option: func(t *corev1.PodTemplateSpec) {}, sabotage: func(s *scene) {
-			s.must(patch(s.web, `{"spec":{"paused":true}}`))
-			s.must(patch(&appsv1.ReplicaSet{ObjectMeta: s.meta("web")}, `{"spec":{"template":{"spec":{"priorityClassName":"none"}}}}`))
-		}},
+	for name, spec := range map[string]string{
+		"not Ready":     `{}`,
+		"not scheduled": `{"schedulingGates":[{"name":"example.com/never"}]}`,
+		"not created":   `{"priorityClassName":"none"}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := lentLoad.stage(t, grace(1), c.option)
-			if c.sabotage != nil {
-				c.sabotage(s)
-			}
+			s := lentLoad.stage(t, grace(1), neverReady)
+			set := &appsv1.ReplicaSet{ObjectMeta: s.meta("web")}
+			s.must(patch(s.web, `{"spec":{"paused":true}}`)) // or it would roll out its own template
+			s.must(patch(set, `{"spec":{"template":{"spec":%s}}}`, spec))
 			s.start(once)
 			if move := s.awaitMove(v1alpha1.MoveFailed); move.Status.Reason != v1alpha1.ReasonNeverReady {
 				t.Errorf("the move ended with %s: %s", move.Status.Reason, move.Status.Message)
 			}
 			s.await(s.withdrawn)
-			s.must(patch(&appsv1.ReplicaSet{ObjectMeta: s.meta("web")},
-				`{"spec":{"template":{"spec":{"priorityClassName":null,"schedulingGates":null}}}}`))
+			s.must(patch(set, `{"spec":{"template":{"spec":{"priorityClassName":null,"schedulingGates":null}}}}`))
 			s.costsNothing()
 		})
 	}
@@ -146,7 +135,8 @@ func TestNoPodStaysLent(t *testing.T) {
 		"an autoscaler": {pods: 2, happen: func(s *scene, _ *v1alpha1.PodMove) (err error) {
 			for _, replicas := range []int32{6, 3, 5, 2} {
 				scale := &autoscalingv1.Scale{ObjectMeta: s.meta("web"), Spec: autoscalingv1.ScaleSpec{Replicas: replicas}}
-				_, failed := cluster.Clientset.AppsV1().Deployments(s.Namespace).UpdateScale(ctx, "web", scale, metav1.UpdateOptions{})
+				_, failed := cluster.Clientset.AppsV1().Deployments(s.Namespace).UpdateScale(ctx, "web", scale,
+					metav1.UpdateOptions{})
 				err = errors.Join(err, failed)
 			}
 			return err
@@ -160,8 +150,11 @@ func TestNoPodStaysLent(t *testing.T) {
 			s.await(func() error { return errors.Join(s.idle(), s.letPodsStart()) }, s.letPodsStart, func() error {
 				pods, err := s.livePods()
 				pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.Labels["app"] != "web" })
-				lent := slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Annotations[v1alpha1.LentByAnnotation] != "" })
-				return errors.Join(err, expect(len(pods) == c.pods && !lent, "%d pods are left, and one is lent: %t", len(pods), lent))
+				lent := slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
+					return pod.Annotations[v1alpha1.LentByAnnotation] != ""
+				})
+				return errors.Join(err, expect(len(pods) == c.pods &&
+					!lent, "%d pods are left, and one is lent: %t", len(pods), lent))
 			})
 			s.keepsPromises()
 		})

@@ -55,7 +55,8 @@ func (s *scene) steering(reason string) func() error {
 	return func() error {
 		err := cluster.Client.Get(ctx, client.ObjectKeyFromObject(s.request), s.request)
 		condition := meta.FindStatusCondition(s.request.Status.Conditions, v1alpha1.ConditionSteering)
-		return errors.Join(err, expect(condition != nil && condition.Reason == reason, "the condition is %v, want %s", condition, reason))
+		return errors.Join(err, expect(condition != nil &&
+			condition.Reason == reason, "the condition is %v, want %s", condition, reason))
 	}
 }
 

@@ -41,17 +41,27 @@ var (
 
 // The further steps for a pod of the default scheduler.
 var (
-	secure   = step{name: "adding the move's finalizer", by: evictor, method: http.MethodPatch, path: "/podmoves/", has: v1alpha1.MoveFinalizer}
-	occupy   = step{name: "creating the placeholder", by: evictor, method: http.MethodPost, path: "/pods", has: "rebalance-placeholder-"}
-	reserve  = step{name: "nominating the placeholder", by: evictor, method: http.MethodPatch, path: "/pods/rebalance-placeholder-"}
-	sound    = step{name: "creating the canary", by: evictor, method: http.MethodPost, path: "/pods", has: "rebalance-canary-"}
-	probe    = step{name: "probing the webhook", by: evictor, method: http.MethodPost, path: "/pods", has: "rebalance-probe-"}
-	dismiss  = step{name: "deleting the canary", by: evictor, method: http.MethodDelete, path: "/pods/rebalance-canary-"}
-	vouch    = step{name: "saving the answer", by: evictor, method: http.MethodPut, path: "/podmoves/", has: `"answers"`, lacks: `"attempts"`}
-	nominate = step{name: "nominating the replacement", by: evictor, method: http.MethodPatch, path: "/pods/web-", has: "nominatedNodeName"}
-	vacate   = step{name: "deleting the placeholder", by: evictor, method: http.MethodDelete, path: "/pods/rebalance-placeholder-"}
-	lift     = step{name: "lifting the gate", by: evictor, method: http.MethodPatch, path: "/pods/web-", has: "schedulingGates"}
-	letGo    = step{name: "removing the move's finalizer", by: evictor, method: http.MethodPatch, path: "/podmoves/", has: `"finalizers":[]`}
+	secure = step{name: "adding the move's finalizer", by: evictor, method: http.MethodPatch, path: "/podmoves/",
+		has: v1alpha1.MoveFinalizer}
+	occupy = step{name: "creating the placeholder", by: evictor, method: http.MethodPost, path: "/pods",
+		has: "rebalance-placeholder-"}
+	reserve = step{name: "nominating the placeholder", by: evictor, method: http.MethodPatch,
+		path: "/pods/rebalance-placeholder-"}
+	sound = step{name: "creating the canary", by: evictor, method: http.MethodPost, path: "/pods",
+		has: "rebalance-canary-"}
+	probe = step{name: "probing the webhook", by: evictor, method: http.MethodPost, path: "/pods",
+		has: "rebalance-probe-"}
+	dismiss = step{name: "deleting the canary", by: evictor, method: http.MethodDelete, path: "/pods/rebalance-canary-"}
+	vouch   = step{name: "saving the answer", by: evictor, method: http.MethodPut, path: "/podmoves/", has: `"answers"`,
+		lacks: `"attempts"`}
+	nominate = step{name: "nominating the replacement", by: evictor, method: http.MethodPatch, path: "/pods/web-",
+		has: "nominatedNodeName"}
+	vacate = step{name: "deleting the placeholder", by: evictor, method: http.MethodDelete,
+		path: "/pods/rebalance-placeholder-"}
+	lift = step{name: "lifting the gate", by: evictor, method: http.MethodPatch, path: "/pods/web-",
+		has: "schedulingGates"}
+	letGo = step{name: "removing the move's finalizer", by: evictor, method: http.MethodPatch, path: "/podmoves/",
+		has: `"finalizers":[]`}
 
 	gateSteps = []step{secure, occupy, reserve, sound, probe, dismiss, vouch, nominate, vacate, lift, letGo}
 )
@@ -62,8 +72,9 @@ var (
 	lend        = step{name: "lending", by: evictor, method: http.MethodPatch, path: "/pods/", has: `"kind":"Deployment"`}
 	confirmLent = saving("Evicted")
 	cancel      = saving("Cancelled")
-	forgo       = step{name: "marking the replacement", by: evictor, method: http.MethodPatch, path: "/pods/", has: "deletion-cost"}
-	giveBack    = step{name: "giving back", by: evictor, method: http.MethodPatch, path: "/pods/", has: `lent-by":null`}
+	forgo       = step{name: "marking the replacement", by: evictor, method: http.MethodPatch, path: "/pods/",
+		has: "deletion-cost"}
+	giveBack = step{name: "giving back", by: evictor, method: http.MethodPatch, path: "/pods/", has: `lent-by":null`}
 )
 
 func saving(phase string) step {

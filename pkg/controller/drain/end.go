@@ -94,7 +94,8 @@ func (v *review) expired() bool { return !v.now.Before(v.mark.Until.Time) }
 // stopped reports whether the request's run has ended, or may evict nothing for now.
 func (v *review) stopped() bool {
 	open, _ := v.request.Spec.InWindow(v.now) // Windows that cannot be read are closed.
-	return !open || pause.In(v.snapshot) != "" || v.request.Spec.Suspend || v.request.Spec.DryRun || v.request.Status.RunDeadline == nil
+	return !open || pause.In(v.snapshot) != "" || v.request.Spec.Suspend || v.request.Spec.DryRun ||
+		v.request.Status.RunDeadline == nil
 }
 
 func (v *review) empty() bool {

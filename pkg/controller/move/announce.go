@@ -53,7 +53,8 @@ func (s *step) announceOutcome(ctx context.Context) {
 		metrics.Replacements.WithLabelValues(strconv.FormatBool(node == s.move.Spec.TargetNode)).Inc()
 	}
 	if status.Phase == v1alpha1.MoveSucceeded {
-		s.tellOwners(corev1.EventTypeNormal, "Replaced", fmt.Sprintf("Replaced pod %s: %.700s", s.move.Spec.PodName, status.Message))
+		s.tellOwners(corev1.EventTypeNormal, "Replaced",
+			fmt.Sprintf("Replaced pod %s: %.700s", s.move.Spec.PodName, status.Message))
 	}
 	if status.Phase == v1alpha1.MoveFailed || status.Reason == v1alpha1.ReasonSchedulerUnavailable {
 		s.tellOwners(corev1.EventTypeWarning, string(status.Reason), fmt.Sprintf("The move of pod %s/%s ended: %.800s", s.move.Namespace, s.move.Spec.PodName, status.Message))

@@ -135,7 +135,8 @@ func (s *step) checksAreOld() bool {
 
 // commit records that the pod is about to be evicted or lent, unless its workload is at its cap. The
 // cap held at admission, but the workload may have shrunk since.
-func (s *step) commit(ctx context.Context, phase v1alpha1.MovePhase, within time.Duration, message string) (bool, error) {
+func (s *step) commit(ctx context.Context, phase v1alpha1.MovePhase, within time.Duration, message string) (bool,
+	error) {
 	s.gate.Lock()
 	defer s.gate.Unlock()
 	status, snapshot := &s.move.Status, s.Store.Snapshot()
@@ -160,12 +161,14 @@ func (s *step) grace() *int64 {
 
 // readyWithin returns how long a pod's replacement has to become Ready, in either order.
 func (s *step) readyWithin(pod *cluster.Pod) time.Duration {
-	grace := ptr.Deref(cmp.Or(s.grace(), pod.Spec.TerminationGracePeriodSeconds), corev1.DefaultTerminationGracePeriodSeconds)
+	grace := ptr.Deref(cmp.Or(s.grace(), pod.Spec.TerminationGracePeriodSeconds),
+		corev1.DefaultTerminationGracePeriodSeconds)
 	return time.Duration(min(grace, int64(v1alpha1.MaxHold/time.Second)))*time.Second + s.ReadyTimeout
 }
 
 func (s *step) evict(ctx context.Context, pod *cluster.Pod) (time.Duration, error) {
-	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(pod.UID)}, GracePeriodSeconds: s.grace()}
+	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(pod.UID)},
+		GracePeriodSeconds: s.grace()}
 	status := &s.move.Status
 	status.Attempts++
 	status.RetryAt = new(metav1.NewTime(s.Clock.Now().Add(retryDelay * time.Duration(status.Attempts))))

@@ -92,7 +92,8 @@ func (s *step) judge(ctx context.Context, replacement *cluster.Pod) (_ v1alpha1.
 	node := replacement.Spec.NodeName
 	where := replacement.Name + " is Ready on " + node
 	if replacement.Ready() {
-		s.move.Status.ReadyAt = new(cmp.Or(podutil.GetPodReadyCondition(replacement.Status).LastTransitionTime, metav1.NewTime(s.now)))
+		s.move.Status.ReadyAt = new(cmp.Or(podutil.GetPodReadyCondition(replacement.Status).LastTransitionTime,
+			metav1.NewTime(s.now)))
 	} else {
 		where = replacement.Name + " is on " + node
 	}

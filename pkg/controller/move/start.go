@@ -61,6 +61,9 @@ func (s *step) starting(ctx context.Context) (time.Duration, error) {
 	case next == nil || next.UID != status.Replacement.UID || !workload.Available(next, s.now):
 		return s.follow(ctx, next)
 	}
+	if node := s.snapshot.Node(next.Spec.NodeName); node == nil || !cluster.Usable(node.Node) {
+		return s.cancel(ctx, v1alpha1.ReasonNoTarget, "its replacement's node is cordoned, not Ready or going away")
+	}
 	if reason, message, err := s.judge(ctx, next); err != nil {
 		return 0, err
 	} else if !helped(reason) {

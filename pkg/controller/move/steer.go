@@ -33,7 +33,8 @@ func (r *Reconciler) WebhookHealth() (known bool, down error) {
 }
 
 // Input returns what a new plan is made from. The request is nil for a move written by hand.
-func (r *Reconciler) Input(snapshot *cluster.Snapshot, request *v1alpha1.RebalanceRequest, run int32, now time.Time) planner.Input {
+func (r *Reconciler) Input(snapshot *cluster.Snapshot, request *v1alpha1.RebalanceRequest, run int32,
+	now time.Time) planner.Input {
 	known, down := r.WebhookHealth()
 	return planner.Input{
 		Snapshot: snapshot, Profiles: r.Profiles, Request: request, Run: run, Now: now, WebhookDown: !known || down != nil,

@@ -84,5 +84,7 @@ func needs(snapshot *cluster.Snapshot, move *v1alpha1.PodMove, pod *corev1.Pod, 
 }
 
 func needed(snapshot *cluster.Snapshot, pod *corev1.Pod, now time.Time) bool {
-	return slices.ContainsFunc(snapshot.OpenMoves, func(move *v1alpha1.PodMove) bool { return needs(snapshot, move, pod, now) })
+	return slices.ContainsFunc(snapshot.OpenMoves, func(move *v1alpha1.PodMove) bool {
+		return needs(snapshot, move, pod, now)
+	})
 }

@@ -57,8 +57,10 @@ func newSituation(phase v1alpha1.MovePhase) *situation {
 	s.Node("c")
 	set, pods := s.ReplicaSet("web", []string{"a", "a"})
 	s.set, s.pod, s.sibling = set, pods[0], pods[1]
-	s.deployment = &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: "web", UID: "deployment"}}
-	set.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(s.deployment, appsv1.SchemeGroupVersion.WithKind("Deployment"))}
+	s.deployment = &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: "web",
+		UID: "deployment"}}
+	set.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(s.deployment,
+		appsv1.SchemeGroupVersion.WithKind("Deployment"))}
 	s.move = testcluster.Move(s.pod, "b", phase)
 	status := &s.move.Status
 	status.Deadline, status.Hold.AskedAt = testcluster.Ago(-time.Minute), new(metav1.NewMicroTime(testcluster.Now))
@@ -158,7 +160,8 @@ var transitions = map[v1alpha1.MovePhase][]struct {
 		{"a loan that did not take effect", []given{startsFirst}, "Holding, starts first"},
 		{"no replacement yet", []given{lent}, "Starting, starts first, lent"},
 		{"no replacement in time", []given{lent, expired}, "Failed NeverReady, starts first, lent"},
-		{"a replacement that is not Ready", []given{lent, replacedOn("b"), replacementUnready}, "Starting, starts first, lent"},
+		{"a replacement that is not Ready", []given{lent, replacedOn("b"), replacementUnready},
+			"Starting, starts first, lent"},
 		{"one that is not available", []given{lent, replacedOn("b"), func(s *situation) { s.set.Spec.MinReadySeconds = 9 }},
 			"Starting, starts first, lent"},
 		{"one that the Store only takes to be Ready", []given{lent, replacedOn("b"), func(s *situation) {
@@ -167,9 +170,13 @@ var transitions = map[v1alpha1.MovePhase][]struct {
 		{"one that is available", []given{lent, replacedOn("b"), budget(1)}, "Evicted, starts first, lent, evicts"},
 		{"one for a lone replica", []given{lent, replacedOn("b"), lone}, "Evicted, starts first, lent, evicts"},
 		{"one on another node", []given{lent, replacedOn("c")}, "Evicted, starts first, lent, evicts"},
+		{"one whose node is going away", []given{lent, replacedOn("b"), func(s *situation) {
+			fixture.Cordoned(testcluster.All[*corev1.Node](s.Objects)[1])
+		}}, "Cancelled NoTarget, starts first, lent"},
 		{"one on the source", []given{lent, replacedOn("a")}, "Failed BackOnSource, starts first, lent"},
 		{"a sibling that is down", []given{lent, replacedOn("b"), siblingUnready}, "Starting, starts first, lent"},
-		{"one that stays down", []given{lent, replacedOn("b"), siblingUnready, expired}, "Failed EvictionRefused, starts first, lent"},
+		{"one that stays down", []given{lent, replacedOn("b"), siblingUnready, expired},
+			"Failed EvictionRefused, starts first, lent"},
 		{"a budget that says never", []given{lent, replacedOn("b"), budget(0)}, "Starting, starts first, lent"},
 		{"an opt-out", []given{lent, replacedOn("b"), optedOut}, "Cancelled OptedOut, starts first, lent"},
 		{"a scale-down", []given{lent, replicas(1)}, "Cancelled ScaledDown, starts first, lent"},
@@ -192,10 +199,12 @@ var transitions = map[v1alpha1.MovePhase][]struct {
 	},
 	v1alpha1.MoveSucceeded: {
 		{"within its retention", nil, "Succeeded"},
-		{"past it", []given{func(s *situation) { s.move.Status.FinishedAt.Time = testcluster.Now.Add(-2 * time.Hour) }}, "deleted"},
+		{"past it", []given{func(s *situation) { s.move.Status.FinishedAt.Time = testcluster.Now.Add(-2 * time.Hour) }},
+			"deleted"},
 	},
-	v1alpha1.MoveFailed:    {{"a pod that is still lent", []given{lent}, "Failed, starts first"}},
-	v1alpha1.MoveCancelled: {{"a lent pod with a replacement", []given{lent, replacedOn("b")}, "Cancelled, starts first, forgoes"}},
+	v1alpha1.MoveFailed: {{"a pod that is still lent", []given{lent}, "Failed, starts first"}},
+	v1alpha1.MoveCancelled: {{"a lent pod with a replacement", []given{lent, replacedOn("b")},
+		"Cancelled, starts first, forgoes"}},
 }
 
 func TestEachPhaseLeadsWhereItShould(t *testing.T) {
@@ -239,7 +248,8 @@ func (s *situation) reconcile(t *testing.T) (outcome, message string) {
 			Caps:        protection.Caps{InFlight: 20, WorkloadPercent: 25},
 			HoldTimeout: time.Minute, ReadyTimeout: time.Minute, Backoff: time.Minute, Retention: time.Hour,
 		},
-		Core: &restfake.RESTClient{NegotiatedSerializer: scheme.Codecs.WithoutConversion(), Client: restfake.CreateHTTPClient(evict)},
+		Core: &restfake.RESTClient{NegotiatedSerializer: scheme.Codecs.WithoutConversion(),
+			Client: restfake.CreateHTTPClient(evict)},
 	}
 	if _, err := r.Reconcile(t.Context(), client.ObjectKeyFromObject(s.move)); err != nil {
 		t.Fatal(err)
@@ -269,7 +279,8 @@ func (s *situation) api(t *testing.T) client.Client {
 	if err := new(runtime.NewSchemeBuilder(scheme.AddToScheme, v1alpha1.AddToScheme)).AddToScheme(kinds); err != nil {
 		t.Fatal(err)
 	}
-	patch := func(ctx context.Context, c client.WithWatch, obj client.Object, p client.Patch, _ ...client.PatchOption) error {
+	patch := func(ctx context.Context, c client.WithWatch, obj client.Object, p client.Patch,
+		_ ...client.PatchOption) error {
 		if _, isPod := obj.(*corev1.Pod); isPod && s.patchFault != nil {
 			return s.patchFault
 		}
@@ -277,6 +288,7 @@ func (s *situation) api(t *testing.T) client.Client {
 	}
 	return fake.NewClientBuilder().WithScheme(kinds).WithRuntimeObjects(s.Objects...).WithStatusSubresource(s.move).
 		WithObjectTracker(clienttesting.NewObjectTracker(kinds, scheme.Codecs.UniversalDecoder())).
-		WithIndex(&corev1.Pod{}, "spec.nodeName", func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} }).
+		WithIndex(&corev1.Pod{}, "spec.nodeName",
+			func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} }).
 		WithInterceptorFuncs(interceptor.Funcs{Patch: patch}).Build()
 }

@@ -104,7 +104,8 @@ func (r *Reconciler) note(name string, change func(*agenda)) agenda {
 	return before
 }
 
-// Watch wakes a request when its spec, its moves or its nodes change or a pause begins or ends, and hurries evacuations.
+// Watch wakes a request when its spec, its moves or its nodes change or a pause begins or ends, and
+// hurries evacuations.
 func (r *Reconciler) Watch(wake func(types.NamespacedName)) {
 	r.mu.Lock()
 	r.wake = wake

@@ -29,7 +29,8 @@ func (p *pass) why(survey *planner.Survey, move planner.Move) string {
 				worst = r
 			}
 		}
-		return fmt.Sprintf("node at %s %s, over the line of %s", survey.Resources[worst], percent(from.Load[worst]), percent(from.Line[worst]))
+		return fmt.Sprintf("node at %s %s, over the line of %s", survey.Resources[worst], percent(from.Load[worst]),
+			percent(from.Line[worst]))
 	case spec.Evacuates():
 		return "node interrupted"
 	case spec.Drain != nil:

@@ -91,7 +91,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (t
 	case declared(stored) != declared(wanted):
 		patch, err := json.Marshal([]map[string]any{
 			{"op": "replace", "path": "/spec", "value": wanted.Spec},
-			{"op": "replace", "path": "/metadata/annotations/" + strings.ReplaceAll(v1alpha1.DeclaredAnnotation, "/", "~1"), "value": declared(wanted)},
+			{"op": "replace", "path": "/metadata/annotations/" + strings.ReplaceAll(v1alpha1.DeclaredAnnotation, "/", "~1"),
+				"value": declared(wanted)},
 		})
 		if err != nil {
 			return 0, err

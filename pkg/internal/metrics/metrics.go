@@ -58,7 +58,8 @@ func Register(registry prometheus.Registerer, store *cluster.Store, leading <-ch
 	Replacements.WithLabelValues("false")
 	Moves.WithLabelValues(string(v1alpha1.MoveSucceeded), string(v1alpha1.ReasonLandedAsPlanned))
 	Moves.WithLabelValues(string(v1alpha1.MoveCancelled), string(v1alpha1.ReasonSchedulerUnavailable))
-	for _, reason := range []v1alpha1.Reason{v1alpha1.ReasonBackOnSource, v1alpha1.ReasonLandedBadly, v1alpha1.ReasonNeverReady, v1alpha1.ReasonEvictionRefused,
+	for _, reason := range []v1alpha1.Reason{v1alpha1.ReasonBackOnSource, v1alpha1.ReasonLandedBadly,
+		v1alpha1.ReasonNeverReady, v1alpha1.ReasonEvictionRefused,
 		v1alpha1.ReasonStartFirstRefused} {
 		Moves.WithLabelValues(string(v1alpha1.MoveFailed), string(reason))
 	}

@@ -39,12 +39,14 @@ func TestALentPodIsOverdueWithoutAMoveThatHasTimeLeft(t *testing.T) {
 		move.Status.Deadline = new(metav1.NewTime(time.Now().Add(left)))
 		c.Add(move)
 	}
-	wantGauge(t, c, "rebalancer_lent_pods", "rebalancer_lent_pods{overdue=\"false\"} 1\nrebalancer_lent_pods{overdue=\"true\"} 2\n")
+	wantGauge(t, c, "rebalancer_lent_pods",
+		"rebalancer_lent_pods{overdue=\"false\"} 1\nrebalancer_lent_pods{overdue=\"true\"} 2\n")
 }
 
 func TestViolationsAreThoseOfUnfinishedRequests(t *testing.T) {
 	c := &fixture.Cluster{}
-	for name, phase := range map[string]v1alpha1.RequestPhase{"mend": v1alpha1.RequestActive, "old": v1alpha1.RequestCompleted} {
+	for name, phase := range map[string]v1alpha1.RequestPhase{"mend": v1alpha1.RequestActive,
+		"old": v1alpha1.RequestCompleted} {
 		request := fixture.Request(name, v1alpha1.RebalanceRequestSpec{Repair: &v1alpha1.RepairGoal{}})
 		request.Status.Phase, request.Status.Violations = phase, 3
 		c.Add(request)

@@ -16,8 +16,9 @@ import (
 // New returns the request that pauses the cluster. The reason may be empty.
 func New(reason string) *v1alpha1.RebalanceRequest {
 	return &v1alpha1.RebalanceRequest{
-		ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.PauseName, Annotations: map[string]string{v1alpha1.PauseAnnotation: reason}},
-		Spec:       v1alpha1.RebalanceRequestSpec{Suspend: true, DryRun: true},
+		ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.PauseName,
+			Annotations: map[string]string{v1alpha1.PauseAnnotation: reason}},
+		Spec: v1alpha1.RebalanceRequestSpec{Suspend: true, DryRun: true},
 	}
 }
 

@@ -39,7 +39,8 @@ func Evictor() []preflight.Need {
 func Steering(namespace string) []preflight.Need {
 	core := corev1.SchemeGroupVersion
 	placeholders := preflight.For(core, "pods", "create", "delete")
-	configuration := preflight.For(admissionv1.SchemeGroupVersion, "mutatingwebhookconfigurations", "get", "list", "watch", "update")
+	configuration := preflight.For(admissionv1.SchemeGroupVersion, "mutatingwebhookconfigurations", "get", "list",
+		"watch", "update")
 	placeholders.Namespace, configuration.Name = namespace, steering.WebhookName
 	return []preflight.Need{
 		placeholders, configuration, preflight.For(core, "pods", "patch"), preflight.For(core, "pods/status", "patch"),

@@ -44,7 +44,8 @@ const ProbeUID = "rebalance-probe"
 // NoMove returns what such a probe is made from.
 func NoMove(namespace string) *v1alpha1.PodMove {
 	move := &v1alpha1.PodMove{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, UID: ProbeUID}}
-	move.Status.Subject.Controller = metav1.OwnerReference{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: ProbeUID, UID: ProbeUID}
+	move.Status.Subject.Controller = metav1.OwnerReference{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: ProbeUID,
+		UID: ProbeUID}
 	return move
 }
 

@@ -40,7 +40,8 @@ func newCertificates(host string) (*certificates, error) {
 }
 
 func issue(host string) (*certificate, error) {
-	chain, key, err := certutil.GenerateSelfSignedCertKeyWithOptions(certutil.SelfSignedCertKeyOptions{Host: host, MaxAge: lifetime})
+	chain, key, err := certutil.GenerateSelfSignedCertKeyWithOptions(certutil.SelfSignedCertKeyOptions{Host: host,
+		MaxAge: lifetime})
 	if err != nil {
 		return nil, fmt.Errorf("making the webhook's certificate: %w", err)
 	}

@@ -56,9 +56,10 @@ func (h handler) awaited(pod *corev1.Pod, dryRun bool) bool {
 	if owner == nil {
 		return false
 	}
-	return dryRun && owner.UID == probeUID || slices.ContainsFunc(h.store.Snapshot().OpenMoves, func(m *v1alpha1.PodMove) bool {
-		subject, deadline := &m.Status.Subject, m.Status.Deadline
-		return awaitsGate(m) && subject.Controller.UID == owner.UID && subject.SchedulerName == pod.Spec.SchedulerName &&
-			deadline != nil && h.clock.Now().Before(deadline.Time)
-	})
+	return dryRun && owner.UID == probeUID ||
+		slices.ContainsFunc(h.store.Snapshot().OpenMoves, func(m *v1alpha1.PodMove) bool {
+			subject, deadline := &m.Status.Subject, m.Status.Deadline
+			return awaitsGate(m) && subject.Controller.UID == owner.UID && subject.SchedulerName == pod.Spec.SchedulerName &&
+				deadline != nil && h.clock.Now().Before(deadline.Time)
+		})
 }

@@ -134,14 +134,17 @@ func (r *registrar) register(ctx context.Context, leads bool) error {
 func (r *registrar) describe(hook *admissionv1.MutatingWebhook) {
 	hook.Name, hook.AdmissionReviewVersions = hookName, []string{"v1"}
 	hook.FailurePolicy, hook.TimeoutSeconds = new(admissionv1.Ignore), new(int32(timeoutSeconds))
-	hook.SideEffects, hook.ReinvocationPolicy = new(admissionv1.SideEffectClassNone), new(admissionv1.IfNeededReinvocationPolicy)
+	hook.SideEffects = new(admissionv1.SideEffectClassNone)
+	hook.ReinvocationPolicy = new(admissionv1.IfNeededReinvocationPolicy)
 	hook.Rules = []admissionv1.RuleWithOperations{{
 		Operations: []admissionv1.OperationType{admissionv1.Create},
 		Rule: admissionv1.Rule{
-			APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}, Scope: new(admissionv1.NamespacedScope),
+			APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"},
+			Scope: new(admissionv1.NamespacedScope),
 		},
 	}}
-	hook.MatchConditions = []admissionv1.MatchCondition{{Name: "replaces-a-moving-pod", Expression: condition(r.store.Snapshot())}}
+	hook.MatchConditions = []admissionv1.MatchCondition{{Name: "replaces-a-moving-pod",
+		Expression: condition(r.store.Snapshot())}}
 	hook.ClientConfig.URL, hook.ClientConfig.Service = nil, nil
 	if r.URL != "" {
 		hook.ClientConfig.URL = new(r.URL)

@@ -53,7 +53,8 @@ func (o Options) Validate() error {
 		return fmt.Errorf("--webhook-bind-address: %w", err)
 	}
 	u, err := url.Parse(o.URL)
-	if o.URL != "" && (err != nil || u.Scheme != "https" || u.Hostname() == "" || u.User != nil || u.RawQuery+u.Fragment != "") {
+	if o.URL != "" && (err != nil || u.Scheme != "https" || u.Hostname() == "" || u.User != nil ||
+		u.RawQuery+u.Fragment != "") {
 		return fmt.Errorf("--webhook-url must look like https://HOST:PORT, not %q", o.URL)
 	}
 	if o.Namespace == "" {

@@ -39,7 +39,8 @@ func moving() (*corev1.Pod, *v1alpha1.PodMove) {
 	return pods[0], &v1alpha1.PodMove{ObjectMeta: metav1.ObjectMeta{Name: "move"}, Status: v1alpha1.PodMoveStatus{
 		Phase: v1alpha1.MoveEvicted, Deadline: new(metav1.NewTime(fixture.LongAgo.Add(time.Minute))),
 		Subject: v1alpha1.Subject{
-			Controller: pods[0].OwnerReferences[0], SteeredBy: v1alpha1.SteeredByGate, SchedulerName: corev1.DefaultSchedulerName,
+			Controller: pods[0].OwnerReferences[0], SteeredBy: v1alpha1.SteeredByGate,
+			SchedulerName: corev1.DefaultSchedulerName,
 		},
 	}}
 }
@@ -54,7 +55,10 @@ func TestOnlyAnAwaitedReplacementIsGated(t *testing.T) {
 		"with another gate": {func(p *corev1.Pod, _ *move) {
 			p.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "theirs"}}
 		}, "add /spec/schedulingGates/1"},
-		"called again": {func(p *corev1.Pod, _ *move) { p.Spec.SchedulingGates = append(p.Spec.SchedulingGates, steering.Gate) }, ""},
+		"called again": {func(p *corev1.Pod,
+			_ *move) {
+			p.Spec.SchedulingGates = append(p.Spec.SchedulingGates, steering.Gate)
+		}, ""},
 		"given a node by a later webhook": {func(p *corev1.Pod, _ *move) {
 			p.Spec.NodeName, p.Spec.SchedulingGates = "a", append(p.Spec.SchedulingGates, steering.Gate)
 		}, "remove /spec/schedulingGates"},
@@ -138,11 +142,12 @@ func TestEveryReplicaIsTrustedThroughItsRotations(t *testing.T) {
 func TestTheWebhookIsDownOnlyAfterItHasFailedForAWhile(t *testing.T) {
 	var answer func(*corev1.Pod) error
 	clock := clocktesting.NewFakePassiveClock(fixture.LongAgo.Time)
-	p := &Prober{clock: clock, registration: func() error { return nil }, client: interceptor.NewClient(nil, interceptor.Funcs{
-		Create: func(_ context.Context, _ client.WithWatch, pod client.Object, _ ...client.CreateOption) error {
-			return answer(pod.(*corev1.Pod))
-		},
-	})}
+	p := &Prober{clock: clock, registration: func() error { return nil },
+		client: interceptor.NewClient(nil, interceptor.Funcs{
+			Create: func(_ context.Context, _ client.WithWatch, pod client.Object, _ ...client.CreateOption) error {
+				return answer(pod.(*corev1.Pod))
+			},
+		})}
 	var got []string
 	for _, answer = range []func(*corev1.Pod) error{
 		func(*corev1.Pod) error { return errors.New("the API server is away") },
@@ -157,7 +162,8 @@ func TestTheWebhookIsDownOnlyAfterItHasFailedForAWhile(t *testing.T) {
 		for range 4 {
 			p.Gates(t.Context(), &v1alpha1.PodMove{})
 			known, down := p.Health()
-			verdicts += map[[2]bool]string{{false, false}: "?", {true, false}: "+", {true, true}: "-"}[[2]bool{known, down != nil}]
+			verdicts += map[[2]bool]string{{false, false}: "?", {true, false}: "+",
+				{true, true}: "-"}[[2]bool{known, down != nil}]
 			clock.SetTime(clock.Now().Add(time.Second))
 		}
 		got = append(got, verdicts)

@@ -44,7 +44,8 @@ func LiveLease(ctx context.Context, c client.Reader, name string, now time.Time)
 // Remove takes away our taints, gates, holds and finalizers, and nobody else's. It
 // calls done for each object changed, and goes on past those that it cannot.
 func Remove(ctx context.Context, c client.Client, done func(object, change string)) error {
-	err := errors.Join(releaseNodes(ctx, c, done), releaseWebhook(ctx, c, done), giveBack(ctx, c, done), releasePods(ctx, c, done))
+	err := errors.Join(releaseNodes(ctx, c, done), releaseWebhook(ctx, c, done), giveBack(ctx, c, done),
+		releasePods(ctx, c, done))
 	if err != nil {
 		return err // The finalizers stay for as long as what they stand for.
 	}
@@ -111,12 +112,14 @@ type object[T any] interface {
 	client.Object
 }
 
-func removeFinalizer[T any, P object[T]](ctx context.Context, c client.Client, listed P, finalizer string) (bool, error) {
-	return edit(ctx, c, listed, func(obj P) bool { return controllerutil.ContainsFinalizer(obj, finalizer) }, func(obj P) error {
-		patch := client.MergeFromWithOptions(obj.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
-		controllerutil.RemoveFinalizer(obj, finalizer)
-		return c.Patch(ctx, obj, patch)
-	})
+func removeFinalizer[T any, P object[T]](ctx context.Context, c client.Client, listed P, finalizer string) (bool,
+	error) {
+	return edit(ctx, c, listed, func(obj P) bool { return controllerutil.ContainsFinalizer(obj, finalizer) },
+		func(obj P) error {
+			patch := client.MergeFromWithOptions(obj.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
+			controllerutil.RemoveFinalizer(obj, finalizer)
+			return c.Patch(ctx, obj, patch)
+		})
 }
 
 // listOurs finds nothing where an uninstall has already removed the CRD.
@@ -128,7 +131,8 @@ func listOurs(ctx context.Context, c client.Reader, list client.ObjectList) erro
 }
 
 // edit calls write on a fresh copy of an object that needs it, and again after a conflict.
-func edit[T any, P object[T]](ctx context.Context, c client.Reader, listed P, needs func(P) bool, write func(P) error) (changed bool, err error) {
+func edit[T any, P object[T]](ctx context.Context, c client.Reader, listed P, needs func(P) bool,
+	write func(P) error) (changed bool, err error) {
 	if !needs(listed) {
 		return false, nil
 	}

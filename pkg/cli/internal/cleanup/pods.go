@@ -85,10 +85,11 @@ func giveBack(ctx context.Context, c client.Client, done func(object, change str
 	pods, err := LentPods(ctx, c)
 	faults := []error{err}
 	for _, pod := range pods {
-		changed, err := edit(ctx, c, pod, func(pod *corev1.Pod) bool { return lending.Lent(pod) }, func(pod *corev1.Pod) error {
-			_, err := lending.GiveBack(ctx, c, pod)
-			return err
-		})
+		changed, err := edit(ctx, c, pod, func(pod *corev1.Pod) bool { return lending.Lent(pod) },
+			func(pod *corev1.Pod) error {
+				_, err := lending.GiveBack(ctx, c, pod)
+				return err
+			})
 		if faults = append(faults, err); changed {
 			done("pod/"+pod.Name, "given back to its ReplicaSet (in "+pod.Namespace+")")
 		}

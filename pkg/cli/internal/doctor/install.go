@@ -27,7 +27,8 @@ import (
 
 // This file checks what an installation brings.
 
-// crds compares the cluster's with those that the plugin was built with. An API server drops a field that its CRD lacks.
+// crds compares the cluster's with those that the plugin was built with. An API server drops a field
+// that its CRD lacks.
 func (d *Doctor) crds(ctx context.Context) (Result, string, error) {
 	files, err := fs.Glob(crds.Files, "*.yaml")
 	if err != nil {
@@ -49,7 +50,8 @@ func (d *Doctor) crds(ctx context.Context) (Result, string, error) {
 			return Unknown, "", err
 		}
 		if field := lacking(schemaOf(shipped), schemaOf(installed)); field != "" {
-			return Problem, fmt.Sprintf("%s lacks the field %s, so it is older than this plugin; upgrade", shipped.GetName(), field), nil
+			return Problem, fmt.Sprintf("%s lacks the field %s, so it is older than this plugin; upgrade", shipped.GetName(),
+				field), nil
 		}
 	}
 	return OK, fmt.Sprintf("all %d are installed, with every field that this plugin knows", len(files)), nil
@@ -184,7 +186,8 @@ func (d *Doctor) policies(ctx context.Context, evictor *appsv1.Deployment) (Resu
 		return OK, "none is needed without the webhook", nil
 	}
 	for _, name := range []string{"rebalance-evictor-pods", "rebalance-evictor-webhook"} {
-		for _, obj := range []client.Object{&admissionv1.ValidatingAdmissionPolicy{}, &admissionv1.ValidatingAdmissionPolicyBinding{}} {
+		for _, obj := range []client.Object{&admissionv1.ValidatingAdmissionPolicy{},
+			&admissionv1.ValidatingAdmissionPolicyBinding{}} {
 			if err := d.Client.Get(ctx, client.ObjectKey{Name: name}, obj); apierrors.IsNotFound(err) {
 				return Problem, "the policy " + name + " or its binding is missing, so nothing confines the evictor's edits", nil
 			} else if err != nil {

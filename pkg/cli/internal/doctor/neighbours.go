@@ -19,6 +19,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/profile"
 )
 
@@ -36,7 +37,9 @@ func (d *Doctor) configuration(ctx context.Context, evictor *appsv1.Deployment) 
 	}
 	names := slices.Concat(slices.Collect(maps.Keys(installed)), slices.Collect(maps.Keys(d.Profiles)))
 	slices.Sort(names)
-	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return reflect.DeepEqual(installed[name], d.Profiles[name]) })
+	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		return reflect.DeepEqual(installed[name], d.Profiles[name])
+	})
 	if len(names) > 0 {
 		return Warning, "the profile " + some(names) + " differs from this plugin's; pass scheduler.yaml of the ConfigMap " +
 			evictor.Namespace + "/" + schedulerName + " with --scheduler-config", nil
@@ -47,11 +50,14 @@ func (d *Doctor) configuration(ctx context.Context, evictor *appsv1.Deployment) 
 // defaultScheduler can tell only where kube-scheduler runs as a pod.
 func (d *Doctor) defaultScheduler(ctx context.Context) (Result, string, error) {
 	var pods corev1.PodList
-	err := d.Client.List(ctx, &pods, client.InNamespace(metav1.NamespaceSystem), client.MatchingLabels{"component": "kube-scheduler"})
+	err := d.Client.List(ctx, &pods, client.InNamespace(metav1.NamespaceSystem),
+		client.MatchingLabels{"component": "kube-scheduler"})
 	for _, pod := range pods.Items {
 		for _, c := range pod.Spec.Containers {
 			line := slices.Concat(c.Command, c.Args)
-			configured := slices.ContainsFunc(line, func(arg string) bool { return arg == "--config" || strings.HasPrefix(arg, "--config=") })
+			configured := slices.ContainsFunc(line, func(arg string) bool {
+				return arg == "--config" || strings.HasPrefix(arg, "--config=")
+			})
 			if configured && path.Base(line[0]) != schedulerName {
 				return Warning, pod.Name + " has a configuration of its own, and plans assume the stock filters", nil
 			}
@@ -65,17 +71,25 @@ func (d *Doctor) defaultScheduler(ctx context.Context) (Result, string, error) {
 
 func (d *Doctor) metricsAPI(ctx context.Context) (Result, string, error) {
 	readings := &unstructured.UnstructuredList{}
-	readings.SetGroupVersionKind(schema.GroupVersionKind{Group: "metrics.k8s.io", Version: "v1beta1", Kind: "NodeMetricsList"})
-	const consequence = ", so load cannot be judged by measured use"
+	readings.SetGroupVersionKind(schema.GroupVersionKind{Group: "metrics.k8s.io", Version: "v1beta1",
+		Kind: "NodeMetricsList"})
+	lacking, consequence := Warning, ", so load cannot be judged by measured use"
+	var requests v1alpha1.RebalanceRequestList
+	_ = d.Client.List(ctx, &requests) // Without them it stays a warning.
+	for _, request := range requests.Items {
+		if request.Spec.ByUsage() && request.InForce() {
+			lacking, consequence = Problem, ", so request "+request.Name+" moves nothing"
+		}
+	}
 	switch err := d.Client.List(ctx, readings, client.Limit(1)); {
 	case apierrors.IsForbidden(err):
 		return Unknown, "", err
 	case meta.IsNoMatchError(err):
-		return Warning, "metrics.k8s.io is not served" + consequence, nil
+		return lacking, "metrics.k8s.io is not served" + consequence, nil
 	case err != nil:
-		return Warning, "metrics.k8s.io does not answer" + consequence + ": " + err.Error(), nil
+		return lacking, "metrics.k8s.io does not answer" + consequence + ": " + err.Error(), nil
 	case len(readings.Items) == 0:
-		return Warning, "metrics.k8s.io has no reading of any node" + consequence, nil
+		return lacking, "metrics.k8s.io has no reading of any node" + consequence, nil
 	}
 	return OK, "metrics.k8s.io has readings", nil
 }
@@ -103,7 +117,8 @@ func (d *Doctor) descheduler(ctx context.Context) (Result, string, error) {
 		note("CronJob", &job, &job.Spec.JobTemplate.Spec.Template.Spec, !ptr.Deref(job.Spec.Suspend, false))
 	}
 	if len(found) > 0 {
-		return Warning, some(found) + " evicts pods too, and may undo moves; kubectl rebalance import turns its policy into requests", nil
+		return Warning, some(found) + " evicts pods too, and may undo moves; " +
+			"kubectl rebalance import turns its policy into requests", nil
 	}
 	return OK, "none is running", nil
 }

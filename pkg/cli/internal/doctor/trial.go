@@ -70,7 +70,8 @@ func (t *Trial) Run(ctx context.Context) (findings []Finding) {
 // workload meets the restricted Pod Security Standard, and has the requests and limits that quotas ask for.
 func (t *Trial) workload() *appsv1.Deployment {
 	labels := map[string]string{"app.kubernetes.io/name": "rebalance-doctor"}
-	size := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")}
+	size := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"),
+		corev1.ResourceMemory: resource.MustParse("32Mi")}
 	pod := corev1.PodSpec{
 		AutomountServiceAccountToken: new(false), TerminationGracePeriodSeconds: new(int64(1)),
 		SecurityContext: &corev1.PodSecurityContext{
@@ -115,7 +116,9 @@ func (t *Trial) settled(ctx context.Context) (name string, _ error) {
 		if err := t.Client.List(ctx, &pods, client.InNamespace(t.namespace)); err != nil {
 			return "", err
 		}
-		live := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil || podutil.IsPodTerminal(&pod) })
+		live := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+			return pod.DeletionTimestamp != nil || podutil.IsPodTerminal(&pod)
+		})
 		for _, pod := range live {
 			if name = pod.Name; !podutil.IsPodReady(&pod) {
 				return "pod " + name + " is not Ready" + hindrance(&pod), nil
@@ -142,7 +145,8 @@ func hindrance(pod *corev1.Pod) string {
 			return ": " + waiting.Reason + " " + waiting.Message
 		}
 	}
-	if _, scheduled := podutil.GetPodCondition(&pod.Status, corev1.PodScheduled); scheduled != nil && scheduled.Message != "" {
+	if _, scheduled := podutil.GetPodCondition(&pod.Status, corev1.PodScheduled); scheduled != nil &&
+		scheduled.Message != "" {
 		return ": " + scheduled.Message
 	}
 	return ""
@@ -201,7 +205,8 @@ func (t *Trial) move(ctx context.Context, order v1alpha1.Order) (detail string, 
 	case status.Order != order:
 		return "", fmt.Errorf("the evictor moved the pod in the order %q", status.Order)
 	}
-	return fmt.Sprintf("a pod moved from %s to %s, steered by %s", status.Subject.Node, move.Spec.TargetNode, status.Subject.SteeredBy), nil
+	return fmt.Sprintf("a pod moved from %s to %s, steered by %s", status.Subject.Node, move.Spec.TargetNode,
+		status.Subject.SteeredBy), nil
 }
 
 func (t *Trial) remove(ctx context.Context, namespace *corev1.Namespace) error {

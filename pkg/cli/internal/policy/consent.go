@@ -9,5 +9,6 @@ import (
 // AddConsentFlag adds --allow alone.
 func (f *Flags) AddConsentFlag(cmd *cobra.Command) {
 	f.add(cmd, slices.DeleteFunc(slices.Clone(moveOptions), func(o option) bool { return o.name != "allow" }))
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions(consentReasons, cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("allow",
+		cobra.FixedCompletions(consentReasons, cobra.ShellCompDirectiveNoFileComp)))
 }

@@ -128,7 +128,8 @@ func (s *Solver) makeCommand(c *listed, drain *goal.Violation, empties bool) Ver
 // admitAsListed makes room for a Pending pod by the listed moves, if it still needs them and then fits.
 func (s *Solver) admitAsListed(c *listed) Verdict {
 	needless := func(why string) Verdict {
-		return Verdict{Refusal: protection.Refuse(v1alpha1.ReasonNoBenefit, "it was to make room for pod %s, but %s", c.pod, why)}
+		return Verdict{Refusal: protection.Refuse(v1alpha1.ReasonNoBenefit, "it was to make room for pod %s, but %s", c.pod,
+			why)}
 	}
 	pod, before := s.named(c.pod), len(s.moves)
 	if pod == nil || pod.Spec.NodeName != "" {
@@ -170,7 +171,8 @@ func (s *Solver) makeMoves(c *listed) (verdict Verdict) {
 	return verdict
 }
 
-// emptyAsListed empties a node by the listed moves. A pod that has left by itself is no obstacle, but one that has come is.
+// emptyAsListed empties a node by the listed moves. A pod that has left by itself is no obstacle, but
+// one that has come is.
 func (s *Solver) emptyAsListed(node int) *obstacle {
 	for _, m := range s.emptying.moves {
 		pod := s.listedPod(m)
@@ -182,7 +184,8 @@ func (s *Solver) emptyAsListed(node int) *obstacle {
 		}
 	}
 	if left := s.Board.Tenants(node); len(left) > 0 {
-		return &obstacle{left[0], protection.Refuse(v1alpha1.ReasonDrainBlocked, "it is on the node, and the plan has no move for it")}
+		return &obstacle{left[0], protection.Refuse(v1alpha1.ReasonDrainBlocked,
+			"it is on the node, and the plan has no move for it")}
 	}
 	return nil
 }

@@ -40,7 +40,8 @@ type attempt struct {
 	led bool
 	// announced is whether the move has been Evicting, and held whether room was held for it then.
 	announced, held bool
-	// spared is whether the workload has had a Ready pod to spare, since the pod was lent and since we last evicted a sibling.
+	// spared is whether the workload has had a Ready pod to spare, since the pod was lent and since we
+	// last evicted a sibling.
 	spared bool
 	// arriving is the evicted or lent pod, for as long as its replacement has no node.
 	arriving *corev1.Pod
@@ -130,7 +131,8 @@ func (j *judge) moveChanged(move *podMove, deleted bool) {
 // reconsider drops the objections to a move that no longer hold.
 func (j *judge) reconsider(a *attempt) {
 	pod := j.pods[a.Status.Subject.UID]
-	if pod == nil || pod.DeletionTimestamp != nil || !slices.Contains([]string{"Holding", "Starting", "Evicting"}, a.Status.Phase) {
+	if pod == nil || pod.DeletionTimestamp != nil ||
+		!slices.Contains([]string{"Holding", "Starting", "Evicting"}, a.Status.Phase) {
 		return
 	}
 	load := j.workloadOf(pod)
