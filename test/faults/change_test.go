@@ -2,6 +2,7 @@ package faults
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -26,12 +27,9 @@ func cordonTarget(_ *scene, move *v1alpha1.PodMove) error { return cordon(move.S
 
 // fillTarget stands for another scheduler, which knows of no hold.
 func fillTarget(s *scene, move *v1alpha1.PodMove) error {
-	size := "3800m"
-	if s.shape.drain {
-		size = "3200m" // Its spares have a pod each.
-	}
-	s.Bare("intruder", move.Spec.TargetNode, fixture.CPU(size))
-	return cluster.Load(ctx, s.Objects...)
+	requested, err := s.requested()
+	s.Bare("intruder", move.Spec.TargetNode, fixture.CPU(fmt.Sprint(nodeCPU-200-requested[move.Spec.TargetNode], "m")))
+	return errors.Join(err, cluster.Load(ctx, s.Objects...))
 }
 
 func scaleTo(replicas int) change {
@@ -127,12 +125,16 @@ func TestBrokenReplacementStopsTheRun(t *testing.T) {
 		t.Run(sh.name+"/never comes", func(t *testing.T) {
 			t.Parallel()
 			s := sh.stage(t, grace(1))
+			reached, resume := s.pause(evict) // A quota that came earlier would keep the pod in place.
+			s.start(once)
+			s.await(reached)
 			quota := &corev1.ResourceQuota{ObjectMeta: s.meta("none"), Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourcePods: resource.Quantity{}}}}
 			s.must(cluster.Client.Create(ctx, quota))
 			s.await(func() error {
 				err := cluster.Client.Get(ctx, client.ObjectKeyFromObject(quota), quota)
 				return errors.Join(err, expect(len(quota.Status.Used) > 0, "the quota is not in force"))
 			})
+			resume()
 			s.failsAfterOneEviction()
 			s.must(cluster.Client.Delete(ctx, quota))
 			s.keepsPromises()
@@ -140,6 +142,7 @@ func TestBrokenReplacementStopsTheRun(t *testing.T) {
 		t.Run(sh.name+"/never gets Ready", func(t *testing.T) {
 			t.Parallel()
 			s := sh.stage(t, grace(1), fixture.Annotation(sandbox.ReadyDelay, sandbox.Never))
+			s.start(once)
 			s.failsAfterOneEviction()
 			s.await(s.letPodsStart)
 			s.keepsPromises()
@@ -149,7 +152,6 @@ func TestBrokenReplacementStopsTheRun(t *testing.T) {
 
 func (s *scene) failsAfterOneEviction() {
 	s.t.Helper()
-	s.start(once)
 	s.await(s.idle)
 	v := s.verdict()
 	if phase := s.request.Status.Phase; phase != v1alpha1.RequestFailed || v.evictions != 1 || v.outcomes[v1alpha1.ReasonNeverReady] != 1 {

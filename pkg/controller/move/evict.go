@@ -126,17 +126,24 @@ func (s *step) holding(ctx context.Context) (time.Duration, error) {
 	return s.evict(ctx, pod)
 }
 
-// checksAreOld reports whether the snapshot, or the scheduler's answer, is too old to evict on.
+// checksAreOld reports whether the snapshot, or the scheduler's answer, is too old to evict on. Room
+// is let go at the deadline that the step began with, even if a later one has been saved since.
 func (s *step) checksAreOld() bool {
+	if s.Clock.Since(s.now) > checkLife {
+		return true
+	}
 	asked := s.move.Status.Hold.AskedAt
-	return s.Clock.Since(s.now) > checkLife ||
-		asked != nil && s.move.AwaitsReplacement() && s.Clock.Since(asked.Time) > checkLife
+	if asked == nil || !s.move.AwaitsReplacement() {
+		return false
+	}
+	heldUntil := s.snapshot.Move(s.move.Namespace, s.move.Name).Status.Deadline
+	return s.Clock.Since(asked.Time) > checkLife || !s.Clock.Now().Before(heldUntil.Time)
 }
 
 // commit records that the pod is about to be evicted or lent, unless its workload is at its cap. The
 // cap held at admission, but the workload may have shrunk since.
-func (s *step) commit(ctx context.Context, phase v1alpha1.MovePhase, within time.Duration, message string) (bool,
-	error) {
+func (s *step) commit(ctx context.Context, phase v1alpha1.MovePhase, within time.Duration,
+	message string) (bool, error) {
 	s.gate.Lock()
 	defer s.gate.Unlock()
 	status, snapshot := &s.move.Status, s.Store.Snapshot()

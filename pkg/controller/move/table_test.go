@@ -46,12 +46,15 @@ type situation struct {
 	patchFault   error
 	// unseen changes the API server's objects behind the Store's back.
 	unseen func()
+	// Saving the move takes saveTime on the clock.
+	clock    *clocktesting.FakeClock
+	saveTime time.Duration
 }
 
 type given = func(*situation)
 
 func newSituation(phase v1alpha1.MovePhase) *situation {
-	s := &situation{evictionCode: http.StatusCreated, unseen: func() {}}
+	s := &situation{evictionCode: http.StatusCreated, unseen: func() {}, clock: clocktesting.NewFakeClock(testcluster.Now)}
 	s.Node("a")
 	s.Node("b")
 	s.Node("c")
@@ -148,6 +151,9 @@ var transitions = map[v1alpha1.MovePhase][]struct {
 		{"no answer in time", []given{unanswered, expired}, "Cancelled SchedulerUnavailable"},
 		{"an opt-out", []given{optedOut}, "Cancelled OptedOut"},
 		{"room held", nil, "Evicted, evicts"},
+		{"a hold that runs out as the move is saved", []given{func(s *situation) {
+			s.move.Status.Deadline, s.saveTime = testcluster.Ago(-time.Second), time.Second
+		}}, "Evicting"},
 		{"a spent budget", []given{answering(http.StatusTooManyRequests)}, "Evicting, evicts"},
 		{"a forbidden eviction", []given{answering(http.StatusForbidden)}, "Failed EvictionRefused, evicts"},
 		{"room held for one that starts first", []given{startsFirst}, "Starting, starts first, lent"},
@@ -242,7 +248,7 @@ func (s *situation) reconcile(t *testing.T) (outcome, message string) {
 	r := &Reconciler{
 		Env: controller.Env{
 			Client: api, Store: store, Profiles: testcluster.Profiles(t),
-			Clock: clocktesting.NewFakePassiveClock(testcluster.Now), Events: &events.FakeRecorder{},
+			Clock: s.clock, Events: &events.FakeRecorder{},
 		},
 		Options: Options{
 			Caps:        protection.Caps{InFlight: 20, WorkloadPercent: 25},
@@ -286,9 +292,14 @@ func (s *situation) api(t *testing.T) client.Client {
 		}
 		return c.Patch(ctx, obj, p)
 	}
+	save := func(ctx context.Context, c client.Client, _ string, obj client.Object,
+		_ ...client.SubResourceUpdateOption) error {
+		s.clock.Step(s.saveTime)
+		return c.Status().Update(ctx, obj)
+	}
 	return fake.NewClientBuilder().WithScheme(kinds).WithRuntimeObjects(s.Objects...).WithStatusSubresource(s.move).
 		WithObjectTracker(clienttesting.NewObjectTracker(kinds, scheme.Codecs.UniversalDecoder())).
 		WithIndex(&corev1.Pod{}, "spec.nodeName",
 			func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} }).
-		WithInterceptorFuncs(interceptor.Funcs{Patch: patch}).Build()
+		WithInterceptorFuncs(interceptor.Funcs{Patch: patch, SubResourceUpdate: save}).Build()
 }
