@@ -16,17 +16,19 @@ func cpuTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// timed is the benchmark's loop. It reports wall and CPU time in milliseconds.
-func timed(b *testing.B, operation func()) {
+// timed is the benchmark's loop. It reports wall and CPU time in milliseconds, and returns the latter.
+func timed(b *testing.B, operation func()) time.Duration {
 	b.ReportAllocs()
 	runtime.GC() // of what setting up left behind
 	start := cpuTime(b)
 	for b.Loop() {
 		operation()
 	}
+	spent := (cpuTime(b) - start) / time.Duration(b.N)
 	b.ReportMetric(1000*b.Elapsed().Seconds()/float64(b.N), "ms/op")
-	b.ReportMetric(1000*(cpuTime(b)-start).Seconds()/float64(b.N), "cpu-ms/op")
+	b.ReportMetric(1000*spent.Seconds(), "cpu-ms/op")
 	b.ReportMetric(0, "ns/op")
+	return spent
 }
 
 // BenchmarkPlan makes a whole plan for a cluster that has been read already.
@@ -44,11 +46,14 @@ func BenchmarkBatch(b *testing.B) {
 	each(b, large(b), func(b *testing.B, s subject) { timeBatches(s.world(b)) })
 }
 
-// BenchmarkUnsteered is BenchmarkBatch for pods of the default scheduler, whose landing can only be
-// forecast by filtering and scoring every node.
-func BenchmarkUnsteered(b *testing.B) {
+// BenchmarkStockPods is BenchmarkBatch for pods of the default scheduler, steered and not.
+func BenchmarkStockPods(b *testing.B) {
 	each(b, large(b), func(b *testing.B, s subject) {
-		timeBatches(newWorld(b, s.scheduledBy(b, stock), loadRequest(s.line, s.line)))
+		for _, steering := range []v1alpha1.Steering{v1alpha1.SteeringAny, v1alpha1.SteeringSchedulerOnly} {
+			request := loadRequest(s.line, s.line)
+			request.Spec.Steering = steering
+			b.Run(string(steering), func(b *testing.B) { timeBatches(newWorld(b, s.scheduledBy(b, stock), request)) })
+		}
 	})
 }
 

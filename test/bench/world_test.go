@@ -36,12 +36,13 @@ type world struct {
 	store    *cluster.Store
 	profiles profile.Profiles
 	request  *v1alpha1.RebalanceRequest
+	usage    *load.Readings
 }
 
 func newWorld(b *testing.B, objects []runtime.Object, request *v1alpha1.RebalanceRequest) *world {
 	profiles, err := profile.Load("")
 	check(b, err)
-	w := &world{b, cluster.NewStore(), profiles, request}
+	w := &world{B: b, store: cluster.NewStore(), profiles: profiles, request: request}
 	for _, object := range objects {
 		w.store.Put(object)
 	}
@@ -54,7 +55,7 @@ func (s subject) world(b *testing.B) *world {
 }
 
 func (w *world) input() planner.Input {
-	return planner.Input{Snapshot: w.store.Snapshot(), Profiles: w.profiles, Request: w.request, Now: time.Now()}
+	return planner.Input{Snapshot: w.store.Snapshot(), Profiles: w.profiles, Request: w.request, Now: time.Now(), Usage: w.usage}
 }
 
 func (w *world) plan() planner.Report {

@@ -85,3 +85,13 @@ func TestMoveRefusesWhatDoesNotHelp(t *testing.T) {
 		t.Error("a pod left a node that was under the line")
 	}
 }
+
+// Six GPUs are free, two on each node. The pod of three fits after the pod of one has made way.
+func TestMostPlacedFindsAChain(t *testing.T) {
+	rack := Rack{Free: []int{2, 2, 2}, Running: []Running{{0, 3}, {1, 1}, {2, 4}}, Pending: []int{5}}
+	for movesPerPod, want := range map[int][2]int{1: {0, 0}, 2: {1, 2}} {
+		if placed, moves := rack.MostPlaced(movesPerPod); [2]int{placed, moves} != want {
+			t.Errorf("with %d moves each: %d placed in %d moves, want %v", movesPerPod, placed, moves, want)
+		}
+	}
+}
