@@ -99,6 +99,9 @@ func caveats(s *solver.Solver) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("%d move(s) leave a workload less spread out; for one, %s/%s on %s would %s",
 			len(costly), first.Pod.Namespace, first.Pod.Name, s.Board.Nodes[first.To].Name, first.Loss))
 	}
+	if s.ForecastsCut() {
+		warnings = append(warnings, "forecasting where unsteered pods would land stopped at its limit; another plan, once this one is carried out, may move more")
+	}
 	if s.Cut() {
 		warnings = append(warnings, "the search for helper moves stopped at its limit; another plan, once this one is carried out, may find more")
 	}

@@ -53,7 +53,8 @@ type engine struct {
 	images  []map[string]*fwk.ImageStateSummary
 	epochs  int
 
-	everyInfo []fwk.NodeInfo
+	everyInfo  []fwk.NodeInfo
+	byHostname map[string][]int
 }
 
 func newEngine(ctx context.Context, snapshot *cluster.Snapshot, profiles profile.Profiles) *engine {

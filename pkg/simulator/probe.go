@@ -21,7 +21,12 @@ type Probe struct {
 	original  *cluster.Pod
 	pod       *corev1.Pod
 	source    int
-	vacated   *framework.NodeInfo // the source without the pod
+	gone      *cluster.Pod        // nil if the pod is still there
+	vacated   *framework.NodeInfo // the source without it, once that is needed
+
+	// PreFilter has been run so often, the last time for the whole cluster or for only one node.
+	runs, only int
+	whole      bool
 
 	state   fwk.CycleState
 	shown   []fwk.NodeInfo
@@ -29,7 +34,7 @@ type Probe struct {
 	status  *fwk.Status
 }
 
-// Probe runs PreFilter for a pod under the pod's own profile.
+// Probe starts an attempt for a pod under the pod's own profile.
 func (s *Simulator) Probe(pod *cluster.Pod) *Probe { return s.probe(pod, true) }
 
 // ProbeBeside is Probe for a replacement that comes while the pod is still there.
@@ -41,32 +46,56 @@ func (s *Simulator) probe(pod *cluster.Pod, gone bool) *Probe {
 	if s.fault == nil {
 		s.fault = s.introduceClaims(p.scheduler, next.Pod)
 	}
-	if p.status = fwk.AsStatus(s.Err()); p.status != nil {
-		return p
+	if err := s.Err(); err != nil {
+		p.status, p.whole = fwk.AsStatus(err), true
+	} else if gone {
+		p.gone = pod
 	}
-	if p.source != nowhere {
-		if p.vacated = s.nodes[p.source]; gone {
-			p.vacated = p.vacated.SnapshotConcrete()
-			remove(p.vacated, pod)
-		}
-	}
-	if p.scheduler.spreadsByDefault {
-		p.defaultSelector()
-		p.shown = p.infos(s.Nodes())
-	} else {
-		p.shown = p.infos(s.relevantToFilters(next, p.source))
-	}
-	p.state = framework.NewCycleState()
-	p.show(p.shown)
-	p.allowed, p.status, _ = p.scheduler.RunPreFilterPlugins(s.ctx, p.state, p.pod)
 	return p
 }
 
-func (p *Probe) node(i int) *framework.NodeInfo {
-	if i == p.source {
-		return p.vacated
+// WithoutSpread leaves a pod's spread constraints to the caller, if the profile would not bring its own
+// instead, and reports whether it did. PodTopologySpread counts every sibling anew for each attempt.
+func (p *Probe) WithoutSpread() bool {
+	if p.whole || p.scheduler.spreadsByDefault {
+		return false
 	}
-	return p.sim.nodes[i]
+	plain := *p.original
+	p.pod.Spec.TopologySpreadConstraints, plain.Pod, p.original = nil, p.pod, &plain
+	return true
+}
+
+// singly is for how many nodes PreFilter is run for that node alone. Mostly the first one asked about passes.
+const singly = 3
+
+// prepare runs PreFilter, unless its last run will do for a node, or with nowhere for all.
+func (p *Probe) prepare(node int) {
+	if p.whole || p.runs > 0 && node == p.only {
+		return
+	}
+	if p.runs++; p.runs > singly || p.scheduler.spreadsByDefault {
+		node = nowhere
+	}
+	if p.only, p.whole = node, node == nowhere; p.scheduler.spreadsByDefault {
+		p.defaultSelector()
+		p.shown = p.infos(p.sim.Nodes())
+	} else {
+		p.shown = p.infos(p.sim.relevantToFilters(p.original, node))
+	}
+	p.state = framework.NewCycleState()
+	p.show(p.shown)
+	p.allowed, p.status, _ = p.scheduler.RunPreFilterPlugins(p.sim.ctx, p.state, p.pod)
+}
+
+func (p *Probe) node(i int) *framework.NodeInfo {
+	if i != p.source || p.gone == nil {
+		return p.sim.nodes[i]
+	}
+	if p.vacated == nil {
+		p.vacated = p.sim.nodes[i].SnapshotConcrete()
+		remove(p.vacated, p.gone)
+	}
+	return p.vacated
 }
 
 func (p *Probe) infos(nodes []int) []fwk.NodeInfo {
@@ -90,6 +119,7 @@ func (p *Probe) defaultSelector() labels.Selector {
 // Objection returns, in the scheduler's words, why the pod cannot run on a node, or "" if it can.
 // A plugin that fails objects: a pod is not moved on a guess.
 func (p *Probe) Objection(node int) string {
+	p.prepare(node)
 	status := p.status
 	if status.IsSuccess() {
 		info := p.node(node)
@@ -109,6 +139,7 @@ func (p *Probe) Objection(node int) string {
 
 // Hopeless reports whether the pod could not run on a node even if other pods left.
 func (p *Probe) Hopeless(node int) bool {
+	p.prepare(node)
 	empty := framework.NewNodeInfo()
 	empty.SetNode(p.node(node).Node())
 	if !p.status.IsSuccess() || !p.allowed.AllNodes() && !p.allowed.NodeNames.Has(empty.Node().Name) {
@@ -127,6 +158,7 @@ func (p *Probe) top(nodes []int, count int) []int {
 	if len(nodes) < 2 {
 		return nodes
 	}
+	p.prepare(nowhere)
 	candidates := make([]fwk.NodeInfo, len(nodes))
 	for i, node := range nodes {
 		candidates[i] = withImages{p.node(node), p.sim.imagesOn(node)}
@@ -162,15 +194,16 @@ func (p *Probe) Source() int { return p.source }
 // In a large cluster the scheduler scores only a sample of the nodes that pass, and which sample cannot
 // be known. Any node may then win that is not beaten in every sample.
 func (p *Probe) Landing() []int {
+	p.prepare(nowhere)
 	feasible := slices.DeleteFunc(p.sim.Nodes(), func(node int) bool { return p.Objection(node) != "" })
-	return p.top(feasible, max(1, len(feasible)-p.sample()+1))
+	return p.top(feasible, max(1, len(feasible)-p.sim.Sample(p.original)+1))
 }
 
-// sample returns how many feasible nodes the scheduler looks for, by kube-scheduler's own formula.
-func (p *Probe) sample() int {
+// Sample returns how many feasible nodes a pod's scheduler looks for, by kube-scheduler's own formula.
+func (s *Simulator) Sample(pod *cluster.Pod) int {
 	const leastNodes, leastPercent = 100, 5
-	nodes := len(p.sim.nodes)
-	percent := int(ptr.Deref(p.sim.profiles.For(p.pod.Spec.SchedulerName).PercentageOfNodesToScore, 0))
+	nodes := len(s.nodes)
+	percent := int(ptr.Deref(s.profiles.For(pod.Spec.SchedulerName).PercentageOfNodesToScore, 0))
 	if percent == 0 {
 		percent = max(50-nodes/125, leastPercent)
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/podindex"
 )
 
 // InterPodAffinity and PodTopologySpread scan every pod of every node that they are shown, which at
@@ -20,10 +21,13 @@ import (
 // empty topology domain. This file finds a superset of those nodes. Filter and Score still get the
 // candidate node whole, and a property test compares the outcome with the plain framework.
 
-func (s *Simulator) relevantToFilters(pod *cluster.Pod, source int) []int {
-	nodes := s.hosts(hardSelectors(pod), s.pods.Repelling(pod.Labels))
-	if source != nowhere {
-		nodes = distinct(append(nodes, source))
+// relevantToFilters is for judging any node, or only one. Anti-affinity by host then needs that host alone.
+func (s *Simulator) relevantToFilters(pod *cluster.Pod, only int) (nodes []int) {
+	if only == nowhere {
+		nodes = s.hosts(hardSelectors(pod, true), s.pods.Repelling(pod.Labels))
+	} else {
+		nodes = s.hosts(hardSelectors(pod, false), s.pods.RepellingAround(pod.Labels))
+		nodes = distinct(append(nodes, s.sameHost(only)...))
 	}
 	var keys []string
 	minDomains, retainted := 0, -1 // Taints do not matter, unless a constraint honours them.
@@ -64,7 +68,7 @@ func (s *Simulator) relevantToScores(pod *cluster.Pod, byDefault labels.Selector
 }
 
 // hosts returns the nodes that may have a pod which matches a selector or is among those given.
-func (s *Simulator) hosts(selectors []labels.Selector, selecting []*cluster.Pod) []int {
+func (s *Simulator) hosts(selectors []labels.Selector, selecting []*podindex.Class) []int {
 	nodes := slices.Clone(s.expected)
 	for _, selector := range selectors {
 		pods, narrowed := s.pods.Matching(selector)
@@ -75,10 +79,25 @@ func (s *Simulator) hosts(selectors []labels.Selector, selecting []*cluster.Pod)
 			nodes = append(nodes, s.Where(other))
 		}
 	}
-	for _, other := range selecting {
-		nodes = append(nodes, s.Where(other))
+	for _, class := range selecting {
+		for _, other := range class.Pods {
+			nodes = append(nodes, s.Where(other))
+		}
 	}
 	return distinct(nodes)
+}
+
+// sameHost returns the nodes with a node's hostname label. Nothing makes that unique.
+func (e *engine) sameHost(node int) []int {
+	if e.byHostname == nil {
+		e.byHostname = make(map[string][]int, len(e.snapshot.Nodes))
+		for i, n := range e.snapshot.Nodes {
+			if name, ok := n.Labels[corev1.LabelHostname]; ok {
+				e.byHostname[name] = append(e.byHostname[name], i)
+			}
+		}
+	}
+	return e.byHostname[e.snapshot.Nodes[node].Labels[corev1.LabelHostname]]
 }
 
 func distinct(nodes []int) []int {
@@ -86,11 +105,17 @@ func distinct(nodes []int) []int {
 	return slices.Compact(nodes)
 }
 
-// hardSelectors returns the selectors of a pod's required affinity, anti-affinity and spread.
-func hardSelectors(pod *cluster.Pod) []labels.Selector {
+// hardSelectors returns the selectors of a pod's required affinity, anti-affinity and spread, with or
+// without anti-affinity by host.
+func hardSelectors(pod *cluster.Pod, byHost bool) []labels.Selector {
 	var selectors []labels.Selector
-	for _, term := range slices.Concat(pod.Info.RequiredAffinityTerms, pod.Info.RequiredAntiAffinityTerms) {
+	for _, term := range pod.Info.RequiredAffinityTerms {
 		selectors = append(selectors, term.Selector)
+	}
+	for _, term := range pod.Info.RequiredAntiAffinityTerms {
+		if byHost || term.TopologyKey != corev1.LabelHostname {
+			selectors = append(selectors, term.Selector)
+		}
 	}
 	for _, c := range pod.Spec.TopologySpreadConstraints {
 		if isHard(c) {
@@ -110,7 +135,10 @@ func spreadSelector(c corev1.TopologySpreadConstraint) labels.Selector {
 }
 
 // Dependent reports whether where a pod may run depends on where other pods do, by its own rules.
-func Dependent(pod *cluster.Pod) bool { return len(hardSelectors(pod)) > 0 }
+func Dependent(pod *cluster.Pod) bool {
+	return len(pod.Info.RequiredAffinityTerms)+len(pod.Info.RequiredAntiAffinityTerms) > 0 ||
+		slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, isHard)
+}
 
 // Entangled reports whether moving one of the pods could change where the other may run.
 func Entangled(a, b *cluster.Pod) bool {
@@ -118,7 +146,7 @@ func Entangled(a, b *cluster.Pod) bool {
 		if pod.Namespace != other.Namespace && !reachesAcrossNamespaces(pod) {
 			return false
 		}
-		return slices.ContainsFunc(hardSelectors(pod), func(s labels.Selector) bool { return s.Matches(labels.Set(other.Labels)) })
+		return slices.ContainsFunc(hardSelectors(pod, true), func(s labels.Selector) bool { return s.Matches(labels.Set(other.Labels)) })
 	}
 	return selects(a, b) || selects(b, a)
 }

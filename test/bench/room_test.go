@@ -13,7 +13,7 @@ import (
 // gpuRack returns three to five nodes of eight GPUs, partly taken by pods of one to four, and up to three
 // Pending pods that fit on none.
 func gpuRack(seed uint64) (optimum.Rack, *fixture.Cluster) {
-	const perNode, mostPods = 8, 12
+	const perNode, mostPods = 8, 11
 	random, c := rand.New(rand.NewPCG(seed, 3)), &fixture.Cluster{}
 	rack := optimum.Rack{Free: slices.Repeat([]int{perNode}, 3+random.IntN(3))}
 	for node := range rack.Free {

@@ -2,11 +2,8 @@
 package podindex
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
-	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 )
@@ -16,9 +13,10 @@ type Index struct {
 	nodes   []*cluster.Node
 	groups  []group
 	byLabel map[string]map[string][]*group // filled one key at a time
-	// The pods with required affinity, with required anti-affinity, and with preferred terms.
-	requiring, repelling, preferring byTerm
-	hasTerms                         bool
+	// The pods with required affinity, with required anti-affinity by host and by any other key, and with
+	// preferred terms.
+	requiring, repellingOnHost, repellingAround, preferring byTerm
+	hasTerms                                                bool
 }
 
 // New returns an Index of the pods on the nodes.
@@ -91,75 +89,4 @@ func groupByLabels(nodes []*cluster.Node) (groups []group) {
 		}
 	}
 	return groups
-}
-
-// Requiring returns the pods whose required affinity may match the labels.
-func (x *Index) Requiring(podLabels map[string]string) []*cluster.Pod {
-	x.fileTerms()
-	return x.requiring.selecting(podLabels)
-}
-
-// Repelling returns the pods whose required anti-affinity may match the labels.
-func (x *Index) Repelling(podLabels map[string]string) []*cluster.Pod {
-	x.fileTerms()
-	return x.repelling.selecting(podLabels)
-}
-
-// Preferring returns the pods whose preferred affinity or anti-affinity may match the labels.
-func (x *Index) Preferring(podLabels map[string]string) []*cluster.Pod {
-	x.fileTerms()
-	return x.preferring.selecting(podLabels)
-}
-
-func (x *Index) fileTerms() {
-	if x.hasTerms {
-		return
-	}
-	x.hasTerms = true
-	for _, node := range x.nodes {
-		for i := 0; i < len(node.Pods) && len(node.Info.PodsWithAffinity) > 0; i++ {
-			pod := node.Pods[i]
-			for _, term := range pod.Info.RequiredAffinityTerms {
-				x.requiring.add(pod, term)
-			}
-			for _, term := range pod.Info.RequiredAntiAffinityTerms {
-				x.repelling.add(pod, term)
-			}
-			for _, weighted := range slices.Concat(pod.Info.PreferredAffinityTerms, pod.Info.PreferredAntiAffinityTerms) {
-				x.preferring.add(pod, weighted.AffinityTerm)
-			}
-		}
-	}
-}
-
-// byTerm files pods under a label that one of their terms needs.
-type byTerm struct {
-	anchored map[label][]*cluster.Pod
-	// unanchored pods have a term that needs no particular label, so it may select any pod.
-	unanchored []*cluster.Pod
-}
-
-func (t *byTerm) add(pod *cluster.Pod, term fwk.AffinityTerm) {
-	switch requirements, canMatch := anchors(term.Selector); {
-	case len(requirements) > 0:
-		if t.anchored == nil {
-			t.anchored = map[label][]*cluster.Pod{}
-		}
-		for _, value := range requirements[0].ValuesUnsorted() {
-			l := label{requirements[0].Key(), value}
-			t.anchored[l] = append(t.anchored[l], pod)
-		}
-	case canMatch:
-		t.unanchored = append(t.unanchored, pod)
-	}
-}
-
-func (t *byTerm) selecting(podLabels map[string]string) []*cluster.Pod {
-	pods := slices.Clone(t.unanchored)
-	if t.anchored != nil {
-		for key, value := range podLabels {
-			pods = append(pods, t.anchored[label{key, value}]...)
-		}
-	}
-	return pods
 }

@@ -63,6 +63,8 @@ type Board struct {
 	arrivals []*cluster.Pod       // the replacements of open moves and the Pending pods, which no index knows
 	leaving  []*cluster.Pod       // the pods that keep their room for now
 	held     map[*cluster.Pod]int // the Pending pods that room is held for
+	arriving []*podindex.Class    // the arrivals with affinity terms, once they are needed
+	promised map[string]bool      // the namespaces with a pod that has room on a node, but is not on it
 	next     map[*cluster.Pod]*cluster.Pod
 	undo     []func()
 
@@ -88,7 +90,7 @@ func New(ctx context.Context, s Setup) *Board {
 	b := &Board{
 		Snapshot: s.Snapshot, Nodes: s.Snapshot.Nodes, Now: s.Now, Sim: simulator.New(ctx, s.Snapshot, s.Profiles),
 		Amounts: newAmounts(s), index: podindex.New(s.Snapshot.Nodes),
-		prices: s.Prices, held: map[*cluster.Pod]int{},
+		prices: s.Prices, held: map[*cluster.Pod]int{}, promised: map[string]bool{},
 		usable: make([]bool, count), closed: make([]bool, count), residents: make([][]*cluster.Pod, count),
 		received: make([]int, count), versions: make([]int, count),
 		away: map[*cluster.Pod]int{}, next: map[*cluster.Pod]*cluster.Pod{},
@@ -103,6 +105,7 @@ func New(ctx context.Context, s Setup) *Board {
 	for _, pod := range simulator.Nominees(s.Snapshot) {
 		node, _ := b.Sim.Index(pod.Status.NominatedNodeName)
 		b.taken.add(node, b.row(pod), 1)
+		b.promised[pod.Namespace] = true
 	}
 	for _, move := range s.Open {
 		b.follow(move)
@@ -217,6 +220,9 @@ func (b *Board) Receiving(node int) bool { return b.received[node] > 0 }
 
 // Version changes whenever a node's residents do.
 func (b *Board) Version(node int) int { return b.versions[node] }
+
+// Clock changes whenever any node's residents do.
+func (b *Board) Clock() int { return b.clock }
 
 // Epoch changes whenever the set of usable nodes does.
 func (b *Board) Epoch() int { return b.epoch }

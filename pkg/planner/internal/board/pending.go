@@ -22,7 +22,7 @@ func (b *Board) queue(s Setup) {
 // Hold keeps room on a node for a Pending pod, unless it has some. It cannot be rewound.
 func (b *Board) Hold(pod *cluster.Pod, node int) {
 	if b.HeldFor(pod) == Nowhere {
-		b.held[pod] = node
+		b.held[pod], b.promised[pod.Namespace] = node, true
 		b.occupy(pod, node, 1)
 	}
 }

@@ -128,6 +128,27 @@ func (r *Rules) Skews(from, to int) bool {
 	return false
 }
 
+// countedHere is the size of a spread from which asking the scheduler's filter about it costs too much.
+const countedHere = 200
+
+// KnowsSpread reports whether a pod has a hard spread over very many pods, and Skews and Outside give
+// the verdict of the scheduler's filter on all that it has.
+func (b *Board) KnowsSpread(pod *cluster.Pod) bool {
+	spreads, large := b.Rules(pod).Spreads, false
+	for _, s := range spreads {
+		if large = large || s.Hard && s.Total >= countedHere; s.Hard && (s.byTaints || !s.Counted) {
+			return false
+		}
+	}
+	// The scheduler also counts the pods that have been promised a node, and no tally has those.
+	return large && len(spreads) == len(b.Next(pod).Spec.TopologySpreadConstraints) && !b.promised[pod.Namespace]
+}
+
+// Outside reports whether a node lacks the key of a hard spread constraint.
+func (r *Rules) Outside(node int) bool {
+	return slices.ContainsFunc(r.Spreads, func(s Spread) bool { return s.Hard && s.Domain(node) == Nowhere })
+}
+
 // Loss is a way in which a move leaves a workload less spread out.
 type Loss struct {
 	// Skewed is the constraint that it takes past its maxSkew, or further past it.
@@ -235,11 +256,13 @@ func (r *Rules) Regret(node int) int {
 }
 
 // Company returns what a node scores on preferred pod affinity and anti-affinity, for a pod now on from.
-func (r *Rules) Company(from, node int) (score int) {
-	for i := range r.Preferred {
-		score += r.Preferred[i].Weight * r.Preferred[i].Others(from, node)
+func (r *Rules) Company(from, node int) int { return score(r.Preferred, from, node) }
+
+func score(terms []Term, from, node int) (sum int) {
+	for i := range terms {
+		sum += terms[i].Weight * terms[i].Others(from, node)
 	}
-	return score
+	return sum
 }
 
 // Attracted reports whether Company can be above zero.

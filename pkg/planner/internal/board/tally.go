@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/podindex"
 )
 
 // Topology divides nodes into domains, such as zones.
@@ -128,6 +129,7 @@ type tallyKey struct {
 	topology   *Topology
 	controller types.UID
 	selection  string
+	class      *podindex.Class
 }
 
 func newCounts(nodes int) counts {

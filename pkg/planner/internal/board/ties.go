@@ -8,6 +8,7 @@ import (
 	schedutil "k8s.io/kubernetes/pkg/scheduler/util"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/podindex"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/ties"
 )
 
@@ -59,7 +60,11 @@ func (b *Board) Pins(pod *cluster.Pod) (pins []Pin) {
 	if b.At(pod) == Nowhere {
 		return nil
 	}
-	for _, other := range slices.Concat(b.index.Requiring(pod.Labels), b.arrivals) {
+	var dependants []*cluster.Pod
+	for _, class := range b.classes(b.index.Requiring(pod.Labels)) {
+		dependants = append(dependants, class.Pods...)
+	}
+	for _, other := range dependants {
 		terms := other.Info.RequiredAffinityTerms
 		if len(terms) == 0 || b.At(other) == Nowhere || !b.Topology(terms[0].TopologyKey).Together(b.At(pod), b.At(other)) && len(terms) == 1 {
 			continue
@@ -80,6 +85,43 @@ func (b *Board) Pins(pod *cluster.Pod) (pins []Pin) {
 	return pins
 }
 
+// classes returns each of the index's classes once, and one for each arrival that has affinity terms.
+func (b *Board) classes(indexed []*podindex.Class) []*podindex.Class {
+	if b.arriving == nil {
+		b.arriving = []*podindex.Class{}
+		for _, pod := range b.arrivals {
+			if pod.Spec.Affinity != nil {
+				b.arriving = append(b.arriving, &podindex.Class{Terms: pod.Info, Pods: []*cluster.Pod{pod}})
+			}
+		}
+	}
+	slices.SortFunc(indexed, func(x, y *podindex.Class) int { return ByName(x.Pods[0], y.Pods[0]) })
+	return append(slices.Compact(indexed), b.arriving...)
+}
+
+// holders counts the pods of a class around nodes, for one of its terms.
+func (b *Board) holders(class *podindex.Class, term fwk.AffinityTerm, pod *cluster.Pod) Term {
+	tally := b.tally(tallyKey{topology: b.Topology(term.TopologyKey), class: class}, slices.Values(class.Pods))
+	return Term{Tally: tally, counted: slices.Contains(b.talliesOf[pod], tally)}
+}
+
+// around returns the pods that a term counts in a node's domain, but for one.
+func (b *Board) around(term Term, node int, but *cluster.Pod) (pods []*cluster.Pod) {
+	if term.Others(b.At(but), node) == 0 {
+		return nil
+	}
+	among := term.Pods
+	if len(term.Samples) == len(b.Nodes) { // Each node is a domain of its own.
+		among = b.residents[node]
+	}
+	for _, other := range among {
+		if other != but && term.Together(b.At(other), node) && slices.Contains(b.talliesOf[other], term.Tally) {
+			pods = append(pods, other)
+		}
+	}
+	return pods
+}
+
 func (b *Board) placed(pod *cluster.Pod) ties.Placed {
 	return ties.Placed{Pod: pod.Pod, Node: b.Nodes[b.At(pod)].Node}
 }
@@ -92,20 +134,13 @@ func (b *Board) Repelling(pod *cluster.Pod, node int) (others []*cluster.Pod) {
 		terms = b.Rules(pod).Repelled
 	}
 	for _, term := range terms {
-		if term.Others(b.At(pod), node) == 0 {
-			continue
-		}
-		for _, other := range term.Pods {
-			if other != pod && term.Together(b.At(other), node) {
-				others = append(others, other)
-			}
-		}
+		others = append(others, b.around(term, node, pod)...)
 	}
-	for _, other := range slices.Concat(b.index.Repelling(pod.Labels), b.arrivals) {
-		if other != pod && slices.ContainsFunc(other.Info.RequiredAntiAffinityTerms, func(term fwk.AffinityTerm) bool {
-			return b.Topology(term.TopologyKey).Together(b.At(other), node) && b.Matches(term, pod)
-		}) {
-			others = append(others, other)
+	for _, class := range b.classes(b.index.Repelling(pod.Labels)) {
+		for _, term := range class.Terms.RequiredAntiAffinityTerms {
+			if b.Matches(term, pod) {
+				others = append(others, b.around(b.holders(class, term, pod), node, pod)...)
+			}
 		}
 	}
 	slices.SortFunc(others, ByName)
@@ -130,34 +165,20 @@ func (b *Board) HoldingPorts(pod *cluster.Pod, node int) []*cluster.Pod {
 
 // Welcome returns what the preferred affinity and anti-affinity of other pods makes of a pod on each node.
 func (b *Board) Welcome(pod *cluster.Pod) func(node int) int {
-	type place struct {
-		topology *Topology
-		domain   int
-	}
-	var topologies []*Topology
-	weights := map[place]int{}
-	note := func(other *cluster.Pod, terms []fwk.WeightedAffinityTerm, sign int) {
+	var theirs []Term
+	note := func(class *podindex.Class, terms []fwk.WeightedAffinityTerm, sign int) {
 		for _, term := range terms {
-			t := b.Topology(term.TopologyKey)
-			if domain := t.Domain(b.At(other)); domain != Nowhere && b.Matches(term.AffinityTerm, pod) {
-				if weights[place{t, domain}] += sign * int(term.Weight); !slices.Contains(topologies, t) {
-					topologies = append(topologies, t)
-				}
+			if b.Matches(term.AffinityTerm, pod) {
+				holders := b.holders(class, term.AffinityTerm, pod)
+				holders.Weight = sign * int(term.Weight)
+				theirs = append(theirs, holders)
 			}
 		}
 	}
-	seen := map[*cluster.Pod]bool{pod: true}
-	for _, other := range slices.Concat(b.index.Preferring(pod.Labels), b.arrivals) {
-		if !seen[other] {
-			seen[other] = true
-			note(other, other.Info.PreferredAffinityTerms, 1)
-			note(other, other.Info.PreferredAntiAffinityTerms, -1)
-		}
+	for _, class := range b.classes(b.index.Preferring(pod.Labels)) {
+		note(class, class.Terms.PreferredAffinityTerms, 1)
+		note(class, class.Terms.PreferredAntiAffinityTerms, -1)
 	}
-	return func(node int) (sum int) {
-		for _, t := range topologies {
-			sum += weights[place{t, t.Domain(node)}]
-		}
-		return sum
-	}
+	from := b.At(pod)
+	return func(node int) int { return score(theirs, from, node) }
 }

@@ -1,6 +1,7 @@
 package goal
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -26,10 +27,13 @@ type counts struct {
 	target []int
 	// known has each node's count, as of a version of the node.
 	known []struct{ count, version int }
+	// emptiest has each pool's emptiest node, as of a time on the board's clock.
+	emptiest map[*board.Pool]struct{ node, clock int }
 }
 
 func newCounts(b *board.Board, r *Request) (Goal, error) {
 	g := &counts{Request: r, target: make([]int, len(b.Nodes)), known: make([]struct{ count, version int }, len(b.Nodes))}
+	g.emptiest = map[*board.Pool]struct{ node, clock int }{}
 	selectors := make([]labels.Selector, len(r.Spec.NodeTargets))
 	for i, t := range r.Spec.NodeTargets {
 		selectors[i] = labels.SelectorFromValidatedSet(t.NodeSelector.Set())
@@ -84,24 +88,21 @@ func (g *counts) last(b *board.Board, node, delta int) float64 {
 // ceiling returns the highest fill that a pod from this node may bring another to.
 func (g *counts) ceiling(b *board.Board, from int) float64 { return max(1, g.fill(b, from, -1)) }
 
-// emptiest returns the lowest fill that a pool can offer one more pod.
-func (g *counts) emptiest(b *board.Board, pool *board.Pool) float64 {
-	lowest := forbidden
-	for _, node := range pool.Nodes {
-		lowest = min(lowest, g.fill(b, node, 1))
+// wants reports whether a pool has a node that one more pod would leave at or under a fill.
+func (g *counts) wants(b *board.Board, pool *board.Pool, ceiling float64) bool {
+	emptiest, known := g.emptiest[pool]
+	if len(pool.Nodes) > 0 && (!known || emptiest.clock != b.Clock() && g.fill(b, emptiest.node, 1) > ceiling) {
+		emptiest.clock = b.Clock()
+		emptiest.node = slices.MinFunc(pool.Nodes, func(x, y int) int { return cmp.Compare(g.fill(b, x, 1), g.fill(b, y, 1)) })
+		g.emptiest[pool] = emptiest
 	}
-	return lowest
+	return len(pool.Nodes) > 0 && g.fill(b, emptiest.node, 1) <= ceiling
 }
 
 func (g *counts) Violations(b *board.Board) (violations []Violation) {
-	emptiest := map[*board.Pool]float64{}
 	for node := range b.Nodes {
 		wanted := func(pod *cluster.Pod) bool {
-			pool := g.Pool(b, pod)
-			if _, known := emptiest[pool]; !known {
-				emptiest[pool] = g.emptiest(b, pool)
-			}
-			return emptiest[pool] <= g.ceiling(b, node) && !b.Away(pod) && g.Guard.InScope(pod)
+			return g.wants(b, g.Pool(b, pod), g.ceiling(b, node)) && !b.Away(pod) && g.Guard.InScope(pod)
 		}
 		if g.last(b, node, 0) > 0 && slices.ContainsFunc(b.Residents(node), wanted) {
 			violations = append(violations, Violation{
@@ -128,8 +129,7 @@ func (g *counts) Price(b *board.Board, pod *cluster.Pod) Price {
 		}
 		return Never
 	}
-	wanted := func(node int) bool { return p.Order(node) != Never }
-	if relief == 0 || g.target[from] != 0 && !slices.ContainsFunc(g.Pool(b, pod).Nodes, wanted) {
+	if p.Like = ceiling; relief == 0 || g.target[from] != 0 && !g.wants(b, g.Pool(b, pod), ceiling) {
 		p.Stay = evenEnough
 	}
 	return p

@@ -97,6 +97,8 @@ type Price struct {
 	Unfit string
 	// Limit is set if Order rules nodes out by their load alone. It returns the most that a node may hold.
 	Limit func(node int) []int64
+	// Like, if set, is equal for the pods that Order treats alike, given equal requests and pools.
+	Like any
 	// Tight prefers the fullest target to the emptiest.
 	Tight bool
 	// Overrides is true if the move is worth a loss of spread.

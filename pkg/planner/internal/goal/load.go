@@ -77,7 +77,7 @@ var (
 func (g *loadGoal) Price(b *board.Board, pod *cluster.Pod) Price {
 	from, asks, own := b.At(pod), b.Asks(pod), g.lines.of(b, pod)
 	var relief float64
-	p := Price{Unfit: "would be over the line", Stay: noRelief}
+	p := Price{Unfit: "would be over the line", Stay: noRelief, Like: true}
 	if from != board.Nowhere && g.Member[from] {
 		has, settled, allocatable := b.Has(pod), b.Settled(from), b.Allocatable(from)
 		relief = g.cost(b, from, nil, 0) - g.cost(b, from, has, -1)

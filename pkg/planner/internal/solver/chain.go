@@ -163,7 +163,7 @@ func (s *Solver) stepAside(pods []*cluster.Pod, helps *cluster.Pod, node, spare 
 func (s *Solver) swap(pod *cluster.Pod, at site) bool {
 	b := s.Board
 	mark, from := b.Mark(), b.At(pod)
-	if len(at.blockers) > 0 || at.least > 1 || !s.Request.Open(b, from) || s.Request.Price(b, pod).Limit == nil {
+	if len(at.blockers) > 0 || at.least > 1 || s.Request.Price(b, pod).Limit == nil || !s.Request.Open(b, from) {
 		return false
 	}
 	for _, other := range s.others(at, pod) {

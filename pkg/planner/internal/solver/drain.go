@@ -159,10 +159,12 @@ func (s *Solver) empty(v goal.Violation, helpers int) (passing Verdict) {
 
 // homeless returns a pod that has no target even if it goes first. It tries all, or only the hardest.
 func (s *Solver) homeless(pods []*cluster.Pod, all bool, helpers int) *obstacle {
+	defer func(usual style) { s.style = usual }(s.style)
 	for i, pod := range pods {
 		if i > 0 && !all || helpers > 0 {
 			break
 		}
+		s.style.rough = i > 0 && len(pod.Spec.Volumes) == 0
 		if !simulator.Dependent(pod) && len(s.trip(pod, nil).targets(1)) == 0 {
 			if refusal := s.whyStuck(pod); refusal.Reason != v1alpha1.ReasonUnsteerable {
 				return &obstacle{pod, refusal}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
-	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
 )
@@ -68,7 +67,7 @@ func (t *trip) explain() *protection.Refusal {
 			if bySize = false; objection != "" {
 				objections[objection]++
 			} else if h := t.harm(node); !t.bars(h) {
-				return t.unsteerable()
+				return t.strays(node)
 			} else if harmful == nil || h.conflict != nil && harmful.Reason != v1alpha1.ReasonConflict {
 				harmful = t.refusal(h, node)
 			}
@@ -81,15 +80,16 @@ func (t *trip) explain() *protection.Refusal {
 	objections["node(s) have no fresh reading"] = unread
 	objections["node(s) "+cmp.Or(t.price.Unfit, "would not serve the goal")] = unfit
 	refusal := protection.Refuse(v1alpha1.ReasonNoTarget, "no node can take it: %s", words(objections))
-	if bySize {
+	if bySize && !t.wouldStay() {
 		t.roomless[key] = refusal
 	}
 	return refusal
 }
 
-func (t *trip) unsteerable() (refusal *protection.Refusal) {
+// strays returns why a pod that has a good target might not get there, or nil.
+func (t *trip) strays(target int) (refusal *protection.Refusal) {
 	if !t.Steered(t.pod) {
-		_, refusal = t.landing(board.Nowhere)
+		_, refusal = t.landing(target)
 	}
 	return refusal
 }

@@ -42,9 +42,11 @@ func (c candidate) compare(other candidate) int {
 	return cmp.Or(slices.Compare(c.drawbacks[:], other.drawbacks[:]), cmp.Compare(c.load, other.load), c.node-other.node)
 }
 
+func (t *trip) tight() bool { return t.style.tight || t.price.Tight && t.helps == nil }
+
 func (t *trip) candidate(node int, order float64) candidate {
 	load := t.Board.LoadWith(node, t.asks)
-	if t.style.tight || t.price.Tight && t.helps == nil {
+	if t.tight() {
 		load = -load
 	}
 	if chance := t.style.chance; chance != nil {
@@ -66,16 +68,23 @@ func (t *trip) judge(c *candidate) {
 	}
 }
 
-// candidates lists the nodes that arithmetic accepts. The list is valid until the next call.
+// consider returns a node as a candidate, if arithmetic accepts it.
+func (t *trip) consider(node int) (candidate, bool) {
+	if t.Board.Lacks(node, t.needs) < 0 && t.open(node) {
+		if order := t.order(node); order != goal.Never {
+			return t.candidate(node, order), true
+		}
+	}
+	return candidate{}, false
+}
+
+// candidates lists all the candidates. The list is valid until the next call.
 func (t *trip) candidates() []candidate {
 	list, nodes := t.scratch[:0], t.pool(t.pod).Nodes
 	t.work += len(nodes)
 	for _, node := range nodes {
-		if !t.open(node) || t.Board.Lacks(node, t.needs) >= 0 {
-			continue
-		}
-		if order := t.order(node); order != goal.Never {
-			list = append(list, t.candidate(node, order))
+		if c, ok := t.consider(node); ok {
+			list = append(list, c)
 		}
 	}
 	t.scratch = list
@@ -126,22 +135,36 @@ func (t *trip) ranked(list []candidate) func(yield func(int) bool) {
 }
 
 // targets returns up to most good targets, the best first.
-func (t *trip) targets(most int) (nodes []int) {
+func (t *trip) targets(most int) []int {
 	key, bySize := t.shape()
-	if _, roomless := t.roomless[key]; bySize && roomless || t.grounded() != nil {
+	if _, roomless := t.roomless[key]; bySize && roomless || t.grounded() != nil || t.unforeseeable() != nil {
 		return nil
 	}
+	if nodes := t.among(t.shortlist(), most); len(nodes) > 0 && !t.mayDoBetter(nodes[0]) {
+		return nodes
+	}
 	list := t.candidates()
-	if len(list) == 0 && bySize {
+	if len(list) == 0 && bySize && !t.wouldStay() {
 		t.roomless[key] = nil
 	}
+	return t.among(list, most)
+}
+
+// wouldStay reports whether the pod's own node could be a candidate for another pod of its shape.
+func (t *trip) wouldStay() bool {
+	return t.from != board.Nowhere && t.Request.Open(t.Board, t.from) && t.Board.Lacks(t.from, t.needs) < 0 &&
+		t.order(t.from) != goal.Never
+}
+
+// among returns up to most good targets of a list. For a pod that nothing steers, that is where it would land.
+func (t *trip) among(list []candidate, most int) (nodes []int) {
 	steered := t.Steered(t.pod)
 	for node := range t.ranked(list) {
 		if (!t.style.rough || !steered) && t.objection(node) != "" {
 			continue
 		}
 		if !steered {
-			if landing, refusal := t.landing(board.Nowhere); refusal == nil {
+			if landing, refusal := t.landing(node); refusal == nil {
 				return []int{landing}
 			}
 			return nil
@@ -157,13 +180,14 @@ func (t *trip) targets(most int) (nodes []int) {
 type shape struct {
 	pool        *board.Pool
 	cpu, memory int64
+	like        any
 }
 
 // shape returns false if more than the pod's shape decides which nodes arithmetic accepts.
 func (t *trip) shape() (shape, bool) {
-	plain := t.price.Limit != nil && t.helps == nil && len(t.reserved) == 0 && len(t.companions) == 0 &&
+	plain := t.price.Like != nil && t.helps == nil && len(t.reserved) == 0 && len(t.companions) == 0 &&
 		!slices.ContainsFunc(t.asks[board.Basics:], func(amount int64) bool { return amount > 0 })
-	return shape{t.pool(t.pod), t.asks[board.CPU], t.asks[board.Memory]}, plain
+	return shape{t.pool(t.pod), t.asks[board.CPU], t.asks[board.Memory], t.price.Like}, plain
 }
 
 // place moves a pod to its best target as a command of its own, and reports whether there was one.

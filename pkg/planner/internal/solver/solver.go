@@ -39,6 +39,8 @@ type Solver struct {
 	Problem
 	// Lookahead is the number of moves after which solving may stop.
 	Lookahead int
+	// Exact leaves nothing that the scheduler's filters check to the board's own counts.
+	Exact bool
 	// Verdicts has one for each node that a drain selects, in the order they would be drained.
 	Verdicts []*Verdict
 	// Admissions has one for each Pending pod that was tried, in that order.
@@ -57,6 +59,7 @@ type Solver struct {
 	waived func(*protection.Refusal) bool
 	// roomless remembers the shapes of pod that no node has room for, until some room is freed.
 	roomless map[shape]*protection.Refusal
+	rankings map[rankingKey]*ranking
 	// reserved nodes are being cleared for a pod, and take no other.
 	reserved []int
 	style    style
@@ -69,6 +72,8 @@ type Solver struct {
 	// chainEnd is the work at which the present chain is given up, and cut is true once one has been.
 	chainEnd int
 	cut      bool
+	// forecasts counts the nodes that have been scored for pods that nothing steers.
+	forecasts int
 }
 
 // Move is one planned move, by node index.
@@ -100,6 +105,7 @@ func New(p Problem) *Solver {
 	return &Solver{
 		Problem: p, Lookahead: math.MaxInt, limits: newLimits(p), spare: spareSteps, verdicts: map[int]*Verdict{},
 		refusals: map[*cluster.Pod]*protection.Refusal{}, roomless: map[shape]*protection.Refusal{},
+		rankings: map[rankingKey]*ranking{},
 	}
 }
 

@@ -1,9 +1,10 @@
 package solver
 
 import (
-	"fmt"
 	"math"
 	"slices"
+
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/podtopologyspread"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
@@ -40,6 +41,8 @@ type trip struct {
 	rivals []rivalPrice
 	// probes ask the filters: first as the scheduler will see the cluster, and then as it will be left.
 	probes []*simulator.Probe
+	// spreadByTally is true if they leave its spread to the board's counts.
+	spreadByTally bool
 }
 
 type rivalPrice struct {
@@ -197,6 +200,10 @@ func (t *trip) objection(node int) string {
 			return objection
 		}
 	}
+	if t.spreadByTally && (t.rules.Outside(node) || t.rules.Skews(t.from, node) ||
+		len(t.probes) > 1 && t.rules.Skews(board.Nowhere, node)) {
+		return podtopologyspread.ErrReasonConstraintsNotMatch
+	}
 	return ""
 }
 
@@ -207,6 +214,11 @@ func (t *trip) filters() []*simulator.Probe {
 		}
 		t.probes = append(t.probes, t.Board.Sim.Probe(t.pod))
 		t.work += probeWork * len(t.probes)
+		if t.prepare(); !t.Exact && t.Steered(t.pod) && t.Board.KnowsSpread(t.pod) {
+			for _, probe := range t.probes {
+				t.spreadByTally = probe.WithoutSpread()
+			}
+		}
 	}
 	return t.probes
 }
@@ -259,32 +271,6 @@ const foreign = "node(s) have another operating system or architecture"
 func (t *trip) inPool(node int) bool {
 	_, found := slices.BinarySearch(t.pool(t.pod).Nodes, node)
 	return found
-}
-
-// landing returns where the default scheduler will put a pod, if every node that it may pick would do.
-// A move written by hand has no goal, so only the node that it names will.
-func (t *trip) landing(named int) (int, *protection.Refusal) {
-	b := t.Board
-	unsteerable := func(why string) *protection.Refusal {
-		return protection.Refuse(v1alpha1.ReasonUnsteerable, "nothing steers it, and %s; use steering: Any with the webhook on, or set schedulerName to rebalance-scheduler", why)
-	}
-	if !b.Sim.Predicts(t.pod) {
-		return 0, unsteerable("the choice of its scheduler cannot be foreseen")
-	}
-	t.work += len(b.Nodes) * scoreWork
-	best := candidate{node: board.Nowhere}
-	for _, node := range t.filters()[0].Landing() {
-		if !t.open(node) || !t.inPool(node) || t.serves(node) != nil || t.Request.ByHand() && node != named {
-			return 0, unsteerable(fmt.Sprintf("the default scheduler may put it on %s, which would not help", b.Nodes[node].Name))
-		}
-		if c := t.candidate(node, t.order(node)); best.node == board.Nowhere || c.compare(best) < 0 {
-			best = c
-		}
-	}
-	if best.node == board.Nowhere {
-		return 0, protection.Refuse(v1alpha1.ReasonNoTarget, "the default scheduler would find no node for it")
-	}
-	return best.node, nil
 }
 
 // take plans the move to a node that has been checked.
