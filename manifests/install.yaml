@@ -1856,6 +1856,26 @@ spec:
                   then unless it makes progress.'
                 format: date-time
                 type: string
+              savings:
+                description: |-
+                  savings is what removing the nodes that it is emptying or has emptied would save, or for a dry run
+                  those that it would empty. It is absent if none of them has a price.
+                properties:
+                  hourly:
+                    type: string
+                  monthly:
+                    type: string
+                  unpricedNodes:
+                    description: unpricedNodes names the first of the nodes that the
+                      figures leave out.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - hourly
+                - monthly
+                type: object
               skipped:
                 description: skipped has the first moves of spec.plan that do not
                   hold, each with its reason.
@@ -1896,7 +1916,7 @@ spec:
               violations:
                 description: |-
                   violations counts what the goal objected to at the last check: breaches of a rule or a share,
-                  pods past a limit, or else unmetNodes.
+                  pods past a limit, Pending pods, or else unmetNodes.
                 format: int32
                 type: integer
             type: object
@@ -2742,6 +2762,9 @@ rules:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, csidrivers, volumeattachments], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods, replicationcontrollers], verbs: [get, list, watch]}
+  # It asks only while a request has load.source: Usage.
+  - {apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list]}
+  - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [get, list]}
   # Moves and drains.
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
@@ -3056,6 +3079,7 @@ spec:
             - --ready-timeout=10m
             - --backoff=5m
             - --move-retention=1h
+            - --usage-period=30s
             - --node-triggers=true
             - --node-trigger-quiet-period=1m
             - --webhook-bind-address=:10250
@@ -3245,7 +3269,8 @@ spec:
     - name: nominates
       expression: >-
         size(variables.metadata + variables.spec) == 0 && variables.status.all(k, k == 'nominatedNodeName') &&
-        (variables.placeholder || 'kore.boring.io/steering' in variables.gates)
+        (variables.placeholder || 'kore.boring.io/steering' in variables.gates || !has(variables.pod.spec.nodeName) &&
+        variables.pod.?status.conditions.orValue([]).exists(c, c.type == 'PodScheduled' && c.?reason.orValue('') == 'Unschedulable'))
     - name: owners
       expression: dyn(object).metadata.?ownerReferences.orValue([])
     - name: oldOwners
@@ -3308,7 +3333,7 @@ spec:
         request.operation != 'UPDATE' || variables.lifts || variables.nominates ||
         variables.lends || variables.givesBack || variables.forgoes
       message: >-
-        the evictor may only lift its own gate, nominate a pod that has it or a placeholder,
+        the evictor may only lift its own gate, nominate a pod that has it, is unschedulable or is a placeholder,
         and lend a ReplicaSet's pod to a Deployment or undo that
       reason: Forbidden
 

@@ -83,6 +83,10 @@ evictor:
   backoff: 5m
   # How long a finished PodMove is kept.
   moveRetention: 1h
+  # How often metrics.k8s.io is read, while a request has load.source: Usage.
+  usagePeriod: 30s
+  # A CSV of instance type, capacity type and price per hour: --set-file evictor.prices=prices.csv
+  prices: ""
   # Taint with the kore.boring.io keys even if no pod tolerates them. See docs/drain.md.
   legacyTaintKeys: false
   # Set this for order: StartFirst where the API server enforces OwnerReferencesPermissionEnforcement, as on OpenShift.

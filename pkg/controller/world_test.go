@@ -34,6 +34,8 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/move"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/request"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/trigger"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/keeper"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/meter"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/testcluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
 	"github.com/kube-rebalancer/rebalancer/test/fixture"
@@ -57,7 +59,10 @@ type world struct {
 	refuse  func(client.Object) error
 	onClock func()
 	// land changes a replacement, which is otherwise Ready on its move's target.
-	land      func(*corev1.Pod)
+	land func(*corev1.Pod)
+	// uses gives the millicores of a node or a pod. Without it there is no metrics API. asked has the calls to that.
+	uses      func(name string) int64
+	asked     []string
 	evictions []time.Duration // since testcluster.Now
 }
 
@@ -73,7 +78,7 @@ func newWorld(t *testing.T, c *fixture.Cluster) *world {
 	w.must(v1alpha1.AddToScheme(kinds))
 	w.api = fake.NewClientBuilder().WithScheme(kinds).WithRuntimeObjects(c.Objects...).WithGlobalResourceVersionCounter().
 		WithObjectTracker(clienttesting.NewObjectTracker(kinds, scheme.Codecs.UniversalDecoder())).
-		WithStatusSubresource(&v1alpha1.PodMove{}, &v1alpha1.RebalanceRequest{}).
+		WithStatusSubresource(&v1alpha1.PodMove{}, &v1alpha1.RebalanceRequest{}, &corev1.Pod{}).
 		WithIndex(&corev1.Pod{}, "spec.nodeName", func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} }).
 		WithInterceptorFuncs(w.watch()).Build()
 	w.store = cluster.NewStore()
@@ -114,6 +119,10 @@ func (w *world) watch() interceptor.Funcs {
 		Delete: func(ctx context.Context, c client.WithWatch, obj client.Object, opts ...client.DeleteOption) error {
 			return seen(ctx, c, obj, c.Delete(ctx, obj, opts...))
 		},
+		SubResourcePatch: func(ctx context.Context, c client.Client, name string, obj client.Object, patch client.Patch,
+			opts ...client.SubResourcePatchOption) error {
+			return seen(ctx, c, obj, c.SubResource(name).Patch(ctx, obj, patch, opts...))
+		},
 		SubResourceUpdate: func(ctx context.Context, c client.Client, name string, obj client.Object, opts ...client.SubResourceUpdateOption) error {
 			if w.refuse != nil {
 				if err := w.refuse(obj); err != nil {
@@ -137,8 +146,9 @@ func (w *world) restart() {
 		Caps: protection.Caps{InFlight: 20, WorkloadPercent: 25}, HoldTimeout: time.Minute, ReadyTimeout: 10 * time.Minute, Backoff: 5 * time.Minute, Retention: time.Hour,
 	}, Core: &restfake.RESTClient{NegotiatedSerializer: scheme.Codecs.WithoutConversion(), Client: restfake.CreateHTTPClient(w.evict)}}
 	requests := &request.Reconciler{Env: env, Moves: moves, Drains: drain.NewReconciler(env)}
-	w.requests = requests
-	all := []controller.Reconciler{moves, requests, requests.Drains}
+	w.requests, requests.Rooms = requests, &keeper.Keeper{Env: env, Namespace: "ours", Released: requests.Wake}
+	moves.Meter = &meter.Meter{Env: env, Period: 30 * time.Second, Source: w.metricsAPI()}
+	all := []controller.Reconciler{moves, requests, requests.Drains, requests.Rooms, moves.Meter}
 	if w.triggers {
 		all = append(all, &trigger.Reconciler{Env: env, QuietPeriod: time.Minute, Template: trigger.DefaultTemplate(), Hurry: requests.Hurry})
 	}

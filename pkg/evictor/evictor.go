@@ -28,8 +28,12 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/admission"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/daemon"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/declared"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/keeper"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/meter"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/metrics"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/price"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/rights"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/usage"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/webhook"
 	"github.com/kube-rebalancer/rebalancer/pkg/profile"
 )
@@ -51,9 +55,12 @@ type evictor struct {
 	triggers        bool
 	quietPeriod     time.Duration
 	templateFile    string
+	pricesFile      string
+	usagePeriod     time.Duration
 	requestsFile    string
 
 	profiles profile.Profiles
+	prices   price.Lookup
 	template *v1alpha1.RebalanceRequest
 	requests []*v1alpha1.RebalanceRequest
 }
@@ -74,6 +81,9 @@ func NewCommand() *cobra.Command {
 	flags.DurationVar(&m.ReadyTimeout, "ready-timeout", 10*time.Minute, "How long after the grace period a replacement must be Ready.")
 	flags.DurationVar(&m.Backoff, "backoff", 5*time.Minute, "How long a workload is left alone after a failed move. It doubles with each further one.")
 	flags.DurationVar(&m.Retention, "move-retention", time.Hour, "How long finished PodMoves and auto-created requests are kept at least.")
+	flags.DurationVar(&e.usagePeriod, "usage-period", 30*time.Second,
+		"How often metrics.k8s.io is read, while a request has load.source: Usage.")
+	flags.StringVar(&e.pricesFile, "prices", "", "CSV file of instance type, capacity type and price per hour.")
 	flags.BoolVar(&e.legacyTaintKeys, "legacy-taint-keys", false,
 		"Taint with the kore.boring.io keys even if no pod tolerates them. cluster-autoscaler copies those into its node templates.")
 	flags.BoolVar(&e.triggers, "node-triggers", true, "Rebalance when nodes join or leave.")
@@ -96,6 +106,8 @@ func (e *evictor) load() (err error) {
 		return errors.New("--max-workload-percent must be from 0 to 100")
 	case m.HoldTimeout < 2*time.Second || m.ReadyTimeout < time.Second:
 		return errors.New("--hold-timeout must be at least 2s, and --ready-timeout at least 1s")
+	case e.usagePeriod < time.Second || e.usagePeriod > time.Minute:
+		return errors.New("--usage-period must be from 1s to 1m")
 	case m.Backoff <= 0 || m.Retention <= 0 || e.quietPeriod < 0:
 		return errors.New("--backoff and --move-retention must be positive, and --node-trigger-quiet-period not negative")
 	}
@@ -104,6 +116,9 @@ func (e *evictor) load() (err error) {
 	}
 	m.Namespace = e.webhook.Namespace
 	if e.profiles, err = profile.Load(e.schedulerConfig); err != nil {
+		return err
+	}
+	if e.prices, err = price.Load(e.pricesFile); err != nil {
 		return err
 	}
 	if e.template, err = loadTemplate(e.templateFile); err != nil {
@@ -155,6 +170,11 @@ func (e *evictor) setup(ctx context.Context, m manager.Manager) (func() error, e
 	moves, drains := &move.Reconciler{Env: env, Options: e.moves, Core: core.RESTClient()}, drain.NewReconciler(env)
 	drains.LegacyTaintKeys = e.legacyTaintKeys
 	requests := &request.Reconciler{Env: env, Moves: moves, Drains: drains}
+	requests.Rooms = &keeper.Keeper{Env: env, Namespace: e.moves.Namespace, Released: requests.Wake}
+	moves.Meter, moves.PriceTable = &meter.Meter{Env: env, Period: e.usagePeriod}, e.prices
+	if moves.Meter.Source, err = usage.NewClient(config); err != nil {
+		return nil, err
+	}
 	if moves.Webhook, err = e.serveWebhook(m, direct, store); err != nil {
 		return nil, err
 	}
@@ -169,7 +189,10 @@ func (e *evictor) setup(ctx context.Context, m manager.Manager) (func() error, e
 	if err := controller.Register(m, "sweep", workers, &move.Sweeper{Env: env, Namespace: e.moves.Namespace}); err != nil {
 		return nil, err
 	}
-	err = errors.Join(controller.Register(m, "move", workers, moves), controller.Register(m, "drain", 1, drains), controller.Register(m, "request", workers, requests))
+	err = errors.Join(
+		controller.Register(m, "move", workers, moves), controller.Register(m, "drain", 1, drains),
+		controller.Register(m, "request", workers, requests), controller.Register(m, "room", 1, requests.Rooms),
+		controller.Register(m, "usage", 1, moves.Meter))
 	if err != nil || !e.triggers {
 		return nil, err
 	}

@@ -25,6 +25,9 @@ scheduler.yaml: |
   {{- include "rebalancer.schedulerConfig" . | nindent 2 }}
 requests.yaml: |
   {{- .Values.requests | default dict | toYaml | nindent 2 }}
+{{- with .Values.evictor.prices }}
+prices.csv: {{ toJson . }}
+{{- end }}
 {{- with .Values.evictor.nodeTriggers.spec }}
 node-trigger.yaml: |
   {{- dict "apiVersion" "kore.boring.io/v1alpha1" "kind" "RebalanceRequest" "metadata" (dict "name" "node-trigger") "spec" . | toYaml | nindent 2 }}

@@ -17,6 +17,9 @@ rules:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, csidrivers, volumeattachments], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods, replicationcontrollers], verbs: [get, list, watch]}
+  # It asks only while a request has load.source: Usage.
+  - {apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list]}
+  - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [get, list]}
   # Moves and drains.
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
@@ -37,9 +40,13 @@ rules:
   (print "--ready-timeout=" $values.readyTimeout)
   (print "--backoff=" $values.backoff)
   (print "--move-retention=" $values.moveRetention)
+  (print "--usage-period=" (default "30s" $values.usagePeriod))
   (print "--node-triggers=" $values.nodeTriggers.enabled)
   (print "--node-trigger-quiet-period=" $values.nodeTriggers.quietPeriod)
 }}
+{{- if $values.prices }}
+{{- $args = append $args "--prices=/etc/rebalancer/prices.csv" }}
+{{- end }}
 {{- if $values.legacyTaintKeys }}
 {{- $args = append $args "--legacy-taint-keys" }}
 {{- end }}

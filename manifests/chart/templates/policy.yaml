@@ -31,7 +31,8 @@
     - name: nominates
       expression: >-
         size(variables.metadata + variables.spec) == 0 && variables.status.all(k, k == 'nominatedNodeName') &&
-        (variables.placeholder || 'kore.boring.io/steering' in variables.gates)
+        (variables.placeholder || 'kore.boring.io/steering' in variables.gates || !has(variables.pod.spec.nodeName) &&
+        variables.pod.?status.conditions.orValue([]).exists(c, c.type == 'PodScheduled' && c.?reason.orValue('') == 'Unschedulable'))
     - name: owners
       expression: dyn(object).metadata.?ownerReferences.orValue([])
     - name: oldOwners
@@ -94,7 +95,7 @@
         request.operation != 'UPDATE' || variables.lifts || variables.nominates ||
         variables.lends || variables.givesBack || variables.forgoes
       message: >-
-        the evictor may only lift its own gate, nominate a pod that has it or a placeholder,
+        the evictor may only lift its own gate, nominate a pod that has it, is unschedulable or is a placeholder,
         and lend a ReplicaSet's pod to a Deployment or undo that
       reason: Forbidden
 ---

@@ -28,6 +28,8 @@ const (
 	ConditionConflict = "Conflict"
 	// ConditionSteering is true when the last plan could steer the default scheduler's pods.
 	ConditionSteering = "Steering"
+	// ConditionReadings, on a request that goes by measured use, is true when every node has a fresh reading.
+	ConditionReadings = "Readings"
 )
 
 // RebalanceRequestStatus is what a request has done and why pods remain.
@@ -77,9 +79,13 @@ type RebalanceRequestStatus struct {
 	// +optional
 	UnmetNodes int32 `json:"unmetNodes,omitempty"`
 	// violations counts what the goal objected to at the last check: breaches of a rule or a share,
-	// pods past a limit, or else unmetNodes.
+	// pods past a limit, Pending pods, or else unmetNodes.
 	// +optional
 	Violations int32 `json:"violations,omitempty"`
+	// savings is what removing the nodes that it is emptying or has emptied would save, or for a dry run
+	// those that it would empty. It is absent if none of them has a price.
+	// +optional
+	Savings *Savings `json:"savings,omitempty"`
 	// plan is what a dry run would do.
 	// +optional
 	Plan *PlanSummary `json:"plan,omitempty"`
@@ -98,6 +104,16 @@ type RebalanceRequestStatus struct {
 	// +listType=atomic
 	// +optional
 	Drains []NodeDrain `json:"drains,omitempty"`
+}
+
+// Savings is money, as decimal numbers in the currency of the prices.
+type Savings struct {
+	Hourly  string `json:"hourly"`
+	Monthly string `json:"monthly"`
+	// unpricedNodes names the first of the nodes that the figures leave out.
+	// +listType=atomic
+	// +optional
+	UnpricedNodes []string `json:"unpricedNodes,omitempty"`
 }
 
 // PlanSummary is the start of a plan, with its totals.

@@ -14,6 +14,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/pause"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/replacement"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/ties"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/usage"
 	"github.com/kube-rebalancer/rebalancer/pkg/load"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
@@ -74,6 +75,11 @@ func (s *step) admit(ctx context.Context, pod *cluster.Pod) (time.Duration, erro
 		SchedulerName: pod.Spec.SchedulerName, PriorityClassName: pod.Spec.PriorityClassName,
 		Priority: corev1helpers.PodPriority(pod.Pod), Requests: load.List(replacement.Of(s.snapshot, pod).Requests),
 		Unready: drains && !pod.Ready(), SharedClaim: ties.SharedClaim(s.snapshot, pod),
+	}
+	if in.Usage != nil {
+		if use, known := in.Usage.Pods[pod.UID]; known {
+			s.move.Status.Subject.Usage = usage.List(use)
+		}
 	}
 	if in.Request != nil {
 		s.move.Status.Goal = in.Request.Spec.Goal()

@@ -16,6 +16,8 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/meter"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/price"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
 )
@@ -45,6 +47,9 @@ type Reconciler struct {
 	Webhook Webhook
 	// CannotLend, if not empty, says why no replacement can start first.
 	CannotLend string
+	// Meter and PriceTable are what plans know of measured use and of prices. Either may be nil.
+	Meter      *meter.Meter
+	PriceTable price.Lookup
 	// gate is held while a move is admitted or takes its turn, until the Store knows of it.
 	gate sync.Mutex
 }

@@ -38,7 +38,7 @@ func (r *Reconciler) Input(snapshot *cluster.Snapshot, request *v1alpha1.Rebalan
 	known, down := r.WebhookHealth()
 	return planner.Input{
 		Snapshot: snapshot, Profiles: r.Profiles, Request: request, Run: run, Now: now, WebhookDown: !known || down != nil,
-		StartFirstRefused: r.CannotLend,
+		StartFirstRefused: r.CannotLend, Usage: r.Meter.Readings(snapshot, request), PriceTable: r.PriceTable,
 	}
 }
 

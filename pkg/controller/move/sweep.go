@@ -14,6 +14,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/lending"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/room"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/steering"
 )
 
@@ -29,7 +30,8 @@ type Sweeper struct {
 }
 
 func (s *Sweeper) marked(pod *corev1.Pod) bool {
-	return steering.Gated(pod) || lending.Lent(pod) || pod.Namespace == s.Namespace && steering.MoveOf(pod) != ""
+	placeholder := pod.Namespace == s.Namespace && steering.MoveOf(pod) != "" && room.For(pod) == ""
+	return steering.Gated(pod) || lending.Lent(pod) || placeholder
 }
 
 // Watch wakes the pods that have our gate or are lent, and our placeholders.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller"
@@ -93,8 +95,13 @@ func (p *pass) advance(ctx context.Context) (time.Duration, error) {
 		}
 		return p.Until(next), nil
 	}
-	p.planned = true
-	p.note(p.request.Name, func(a *agenda) { a.idleUntil = time.Time{} })
+	if p.Moves.Meter.Warming(p.spec) {
+		p.extendDeadline()
+		p.report(reasonWaiting, fmt.Sprintf("collecting readings: a node must be over the line for %s", p.spec.Load.Sustained()))
+		return minPoll, nil
+	}
+	p.planned, p.agenda.checkedAt = true, p.now
+	p.note(p.request.Name, func(a *agenda) { a.idleUntil, a.checkedAt = time.Time{}, p.now })
 	if p.spec.DryRun {
 		return p.rehearse(ctx)
 	}
@@ -115,11 +122,6 @@ func (p *pass) hurried() bool { return p.agenda.hurries != p.agenda.served }
 // nextStart returns the earliest time for the next batch or, between runs, for the next check. It
 // follows from the moves and the status, so it holds across restarts.
 func (p *pass) nextStart() (next time.Time) {
-	later := func(t time.Time) {
-		if t.After(next) {
-			next = t
-		}
-	}
 	for _, move := range p.moves {
 		var pause time.Duration
 		if !p.sliding() {
@@ -129,15 +131,14 @@ func (p *pass) nextStart() (next time.Time) {
 			pause = max(pause, minPoll) // What cancelled it may well do so again.
 		}
 		if !move.Open() {
-			later(move.EndTime().Add(pause))
+			next = later(next, move.EndTime().Add(pause))
 		}
 	}
 	if p.running() {
 		return next
 	}
 	if p.status.NextRunTime != nil && (!p.hurried() || p.status.FailedRuns > 0 && !p.spec.Evacuates()) {
-		later(p.status.NextRunTime.Time)
-		later(p.agenda.idleUntil)
+		next = later(next, p.orSooner(later(p.status.NextRunTime.Time, p.agenda.idleUntil)))
 	}
 	return next
 }
@@ -195,9 +196,14 @@ func (p *pass) nextBatch(ctx context.Context, w window, notBefore time.Time) (ti
 	if !batch.Partial {
 		p.recordBlocked(batch.Plan.Blocked)
 	}
-	if ended, err := p.Drains.Review(ctx, p.snapshot, p.request, &batch.Plan); ended || err != nil {
+	p.recordReadings(&batch.Plan)
+	ended, err := p.Drains.Review(ctx, p.snapshot, p.request, &batch.Plan)
+	if !ended && err == nil {
+		ended, err = p.releaseRoom(ctx, p.request.UID, hopeless(&batch.Plan))
+	}
+	if p.recordSavings(&batch.Plan); ended || err != nil {
 		p.planned = false
-		return minPoll, err // The rest of the plan took that node for what it was.
+		return minPoll, err // The rest of the plan took that node, or that room, for what it was.
 	}
 	nodes, awaiting := drain.Startable(p.snapshot, p.request, batch.Plan.Drains), p.awaiting(&batch)
 	if len(nodes)+len(batch.Moves)+len(w.open) == 0 {
@@ -223,10 +229,10 @@ func (p *pass) nextBatch(ctx context.Context, w window, notBefore time.Time) (ti
 	}
 	if moving := len(w.open) + len(batch.Moves); moving > 0 {
 		p.report(reasonMoving, fmt.Sprintf("moving %d pod(s)", moving))
-		return p.poll(), p.launch(ctx, nodes, batch.Moves, &survey)
+		return p.poll(), p.launch(ctx, nodes, &batch, &survey)
 	}
 	p.report(reasonWaiting, "waiting: "+cmp.Or(awaiting, "starting a drain")+p.lastSetback())
-	return min(p.poll(), p.Until(p.status.RunDeadline.Time)), p.launch(ctx, nodes, nil, nil)
+	return min(p.poll(), p.Until(p.status.RunDeadline.Time)), p.launch(ctx, nodes, &batch, &survey)
 }
 
 func (p *pass) draining() bool {
@@ -256,7 +262,7 @@ func (p *pass) poll() time.Duration {
 }
 
 // launch saves the run before it does anything in the run's name.
-func (p *pass) launch(ctx context.Context, nodes []*cluster.Node, moves []planner.Move, survey *planner.Survey) error {
+func (p *pass) launch(ctx context.Context, nodes []*cluster.Node, batch *planner.Batch, survey *planner.Survey) error {
 	if err := p.save(ctx); err != nil {
 		return err
 	}
@@ -271,8 +277,14 @@ func (p *pass) launch(ctx context.Context, nodes []*cluster.Node, moves []planne
 	if err := p.Drains.Discourage(ctx, p.request); err != nil {
 		return err
 	}
+	if err := p.holdRoom(ctx, &batch.Plan, batch.Moves); apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
+		_, err = p.end(ctx, reasonInvalid, fmt.Sprintf("no pod is moved, since no room could be held; is steering switched off? %.700s", err))
+		return err
+	} else if err != nil {
+		return err
+	}
 	var faults []error
-	for _, move := range moves {
+	for _, move := range batch.Moves {
 		// A move that a cap refuses, because another request was quicker, is left for the next batch.
 		if _, err := p.Moves.StartBecause(ctx, p.run(), move, p.why(survey, move)); err != nil {
 			faults = append(faults, err) // One namespace that refuses PodMoves must not stop the rest.
@@ -296,6 +308,8 @@ func (p *pass) rehearse(ctx context.Context) (time.Duration, error) {
 	p.recordFindings(unmet, len(report.Before.Breaches), report.Before.Buffer)
 	p.recordBlocked(report.Blocked)
 	p.recordPlan(&report.Plan)
+	p.recordReadings(&report.Plan)
+	p.recordSavings(&report.Plan)
 	return p.conclude(ctx)
 }
 

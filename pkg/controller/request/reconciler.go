@@ -18,6 +18,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/controller"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/drain"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/move"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/keeper"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/pause"
 )
 
@@ -26,6 +27,8 @@ type Reconciler struct {
 	controller.Env
 	Moves  *move.Reconciler
 	Drains *drain.Reconciler
+	// Rooms is needed only for the goal makeRoom.
+	Rooms *keeper.Keeper
 
 	mu      sync.Mutex
 	wake    func(types.NamespacedName)
@@ -41,6 +44,9 @@ type agenda struct {
 	overtaken sets.Set[types.UID]
 	// idleUntil follows a check that found nothing new, and so wrote nothing.
 	idleUntil time.Time
+	// checkedAt is when it last planned, and makesRoom is true if a Pending pod is to wake it.
+	checkedAt time.Time
+	makesRoom bool
 }
 
 // Reconcile takes a request's run one step further.
@@ -57,10 +63,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (t
 		if _, err := r.Drains.Review(ctx, snapshot, request, nil); err != nil {
 			return 0, err
 		}
+		if _, err := r.releaseRoom(ctx, request.UID, func(*cluster.Pod) bool { return true }); err != nil {
+			return 0, err
+		}
 		return 0, r.SetFinalizer(ctx, request.DeepCopy(), v1alpha1.DrainFinalizer, false)
 	}
 	if known, _ := r.Moves.WebhookHealth(); !known {
 		return move.VerdictPoll, nil // A plan made now could wrongly find that pods cannot be steered.
+	}
+	if makesRoom := request.Spec.MakeRoom != nil; makesRoom != noted.makesRoom {
+		r.note(key.Name, func(a *agenda) { a.makesRoom = makesRoom })
+		snapshot = r.Store.Snapshot() // with any pod that came too early to wake it
 	}
 	p := newPass(r, snapshot, request, noted)
 	wait, err := p.advance(ctx)
@@ -72,6 +85,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (t
 	}
 	if p.planned {
 		r.note(key.Name, func(a *agenda) { a.served = noted.hurries })
+		if wait > 0 && p.spec.MakeRoom != nil {
+			wait = r.Until(p.orSooner(p.now.Add(wait)))
+		}
 	}
 	return wait, nil
 }
@@ -79,6 +95,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (t
 // Hurry makes a request with an interval run now, unless it is backing off.
 func (r *Reconciler) Hurry(name string) {
 	r.note(name, func(a *agenda) { a.hurries++ })
+	r.Wake(name)
+}
+
+// Wake has a request looked at, as any change to it does.
+func (r *Reconciler) Wake(name string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.wake != nil {
@@ -131,6 +152,9 @@ func (r *Reconciler) Watch(wake func(types.NamespacedName)) {
 			if current == nil && move.Open() || current != nil && (move.Finished() || move.Status.EvictedAt != nil) {
 				byName(move.Status.Request.Name)
 			}
+		} else if pod, ok := current.(*cluster.Pod); ok {
+			was, _ := old.(*cluster.Pod)
+			r.podChanged(was, pod, byName)
 		} else if node, ok := controller.Changed[*corev1.Node](old, current); ok {
 			was, _ := old.(*corev1.Node)
 			r.nodeChanged(was, node, current == nil, byName)

@@ -102,7 +102,11 @@ func (p *pass) conclude(ctx context.Context) (time.Duration, error) {
 	if blocked := p.status.Blocked; len(blocked) > 0 && p.spec.Plan != nil {
 		message += "; moves of the plan were skipped: " + listBlocked(blocked)
 	} else if len(blocked) > 0 {
-		message += "; pods stay on nodes whose goal is unmet: " + listBlocked(blocked)
+		stay := "; pods stay on nodes whose goal is unmet: "
+		if p.spec.MakeRoom != nil {
+			stay = "; pods stay Pending: "
+		}
+		message += stay + listBlocked(blocked)
 	}
 	return p.end(ctx, reasonCompleted, message)
 }

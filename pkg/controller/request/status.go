@@ -82,12 +82,15 @@ func (p *pass) wasPaused() bool {
 
 // findsBreaches reports whether the goal objects to workloads or pods, rather than to nodes.
 func (p *pass) findsBreaches() bool {
-	return p.spec.Repair != nil || p.spec.Share != nil || p.spec.Recycle != nil
+	return p.spec.Repair != nil || p.spec.Share != nil || p.spec.Recycle != nil || p.spec.MakeRoom != nil
 }
 
 func (p *pass) recordFindings(unmet, breaches int, buffer v1alpha1.Buffer) {
 	p.recordSteering()
 	p.status.UnmetNodes, p.status.Violations, p.status.Buffer = int32(unmet), int32(cmp.Or(breaches, unmet)), nil
+	if p.spec.MakeRoom != nil {
+		p.status.UnmetNodes = 0 // They are pods.
+	}
 	if p.spec.Drain != nil {
 		p.status.Buffer = &buffer
 	}

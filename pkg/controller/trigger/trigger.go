@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,11 +17,10 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/boot"
 )
 
 const (
-	// bootTimeout is how long a node that is not usable yet delays the run for the others.
-	bootTimeout = 10 * time.Minute
 	// The pause after an autoscaler has removed two nodes that were just filled, and its limit.
 	firstPause, longestPause = 10 * time.Minute, time.Hour
 )
@@ -58,19 +55,11 @@ func (r *Reconciler) Watch(wake func(types.NamespacedName)) {
 	r.Store.OnChange(func(old, current runtime.Object) {
 		was, _ := old.(*corev1.Node)
 		is, _ := current.(*corev1.Node)
-		if (was == nil) != (is == nil) || was != nil && (was.UID != is.UID || booted(was) != booted(is) || emptied(was) != emptied(is)) {
+		if (was == nil) != (is == nil) || was != nil && (was.UID != is.UID || boot.Done(was) != boot.Done(is) || emptied(was) != emptied(is)) {
 			wake(key)
 		}
 	})
 	wake(key)
-}
-
-// booted reports whether a node is usable and rid of the taints that it starts with.
-func booted(node *corev1.Node) bool {
-	return cluster.Usable(node) && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
-		return strings.HasSuffix(t.Key, "not-ready") || t.Key == corev1.TaintNodeNetworkUnavailable ||
-			t.Key == "node.cloudprovider.kubernetes.io/uninitialized" || t.Key == "karpenter.sh/unregistered"
-	})
 }
 
 func emptied(node *corev1.Node) bool {
@@ -109,9 +98,9 @@ func (r *Reconciler) observe(snapshot *cluster.Snapshot, now time.Time) (booting
 	r.joined = map[types.UID]bool{}
 	for _, node := range snapshot.Nodes {
 		_, known := before[node.UID]
-		deadline := node.CreationTimestamp.Add(bootTimeout)
+		deadline := node.CreationTimestamp.Add(boot.Timeout)
 		switch {
-		case known, booted(node.Node), first && now.After(deadline):
+		case known, boot.Done(node.Node), first && now.After(deadline):
 			r.joined[node.UID] = emptied(node.Node)
 			if !known && !first {
 				r.changedAt = now

@@ -112,6 +112,14 @@ func (m *Meter) Readings(snapshot *cluster.Snapshot, request *v1alpha1.Rebalance
 	return readings
 }
 
+// Fault says why the latest samples could not be had, or is empty.
+func (m *Meter) Fault() (fault string) {
+	if m != nil {
+		m.locked(func() { fault = m.history.Fault })
+	}
+	return fault
+}
+
 // Warming reports whether it is too early to tell if any node has been over a request's line for long
 // enough. If no sample comes, that is for the plan to say.
 func (m *Meter) Warming(spec *v1alpha1.RebalanceRequestSpec) (warming bool) {

@@ -1365,6 +1365,26 @@ spec:
                   then unless it makes progress.'
                 format: date-time
                 type: string
+              savings:
+                description: |-
+                  savings is what removing the nodes that it is emptying or has emptied would save, or for a dry run
+                  those that it would empty. It is absent if none of them has a price.
+                properties:
+                  hourly:
+                    type: string
+                  monthly:
+                    type: string
+                  unpricedNodes:
+                    description: unpricedNodes names the first of the nodes that the
+                      figures leave out.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - hourly
+                - monthly
+                type: object
               skipped:
                 description: skipped has the first moves of spec.plan that do not
                   hold, each with its reason.
@@ -1405,7 +1425,7 @@ spec:
               violations:
                 description: |-
                   violations counts what the goal objected to at the last check: breaches of a rule or a share,
-                  pods past a limit, or else unmetNodes.
+                  pods past a limit, Pending pods, or else unmetNodes.
                 format: int32
                 type: integer
             type: object

@@ -1,0 +1,97 @@
+package request
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/controller"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/room"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner"
+)
+
+// This file has what only makeRoom needs: it wakes early, and holds room before it evicts.
+
+// leastRest is the time between two checks that Pending pods bring about, however many are created.
+const leastRest = 5 * time.Second
+
+// orSooner returns a time, or the earlier one at which a pod that no check has seen is due for room.
+func (p *pass) orSooner(t time.Time) time.Time {
+	if p.spec.MakeRoom == nil || p.status.FailedRuns > 0 {
+		return t
+	}
+	for _, pod := range p.snapshot.Pending {
+		since, unschedulable := room.UnschedulableSince(pod)
+		// The condition has whole seconds, so the pod may have turned up as much later.
+		due := since.Add(controller.Seconds(*p.spec.MakeRoom.PendingSeconds))
+		if unschedulable && due.Add(time.Second).After(p.agenda.checkedAt) {
+			t = slices.MinFunc([]time.Time{t, later(due, p.agenda.checkedAt.Add(leastRest))}, time.Time.Compare)
+		}
+	}
+	return t
+}
+
+func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
+
+// podChanged wakes the requests that make room when a pod has become unschedulable.
+func (r *Reconciler) podChanged(was, pod *cluster.Pod, wake func(string)) {
+	if _, unschedulable := room.UnschedulableSince(pod); !unschedulable {
+		return
+	}
+	if was != nil {
+		if _, already := room.UnschedulableSince(was); already {
+			return
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for name, a := range r.agendas {
+		if a.makesRoom {
+			wake(name)
+		}
+	}
+}
+
+// holdRoom holds the room that moves are about to make, for each pod that counts on it.
+func (p *pass) holdRoom(ctx context.Context, plan *planner.Plan, moves []planner.Move) error {
+	for _, placement := range plan.Pending {
+		own := func(m planner.Move) bool { return m.For == placement.Pod }
+		fromThere := func(m planner.Move) bool { return m.Pod.Spec.NodeName == placement.Node }
+		if !slices.ContainsFunc(moves, own) && (slices.ContainsFunc(plan.Moves, own) || !slices.ContainsFunc(moves, fromThere)) {
+			continue
+		}
+		if err := p.SetFinalizer(ctx, p.request, v1alpha1.DrainFinalizer, true); err != nil {
+			return err
+		}
+		if err := p.Rooms.Hold(ctx, p.request.UID, placement.Pod, placement.Node); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// releaseRoom lets go of the room that a request holds for the pods that useless picks, and reports whether there was any.
+func (r *Reconciler) releaseRoom(ctx context.Context, request types.UID, useless func(*cluster.Pod) bool) (released bool, _ error) {
+	for _, hold := range room.Held(r.Store.Snapshot()) {
+		if hold.Request == request && useless(hold.Pod) {
+			if err := r.Rooms.Release(ctx, hold.Pod.UID); err != nil {
+				return released, err
+			}
+			released = true
+		}
+	}
+	return released, nil
+}
+
+// hopeless picks the pods for which a plan sees no way to their room.
+func hopeless(plan *planner.Plan) func(*cluster.Pod) bool {
+	return func(pod *cluster.Pod) bool {
+		return slices.ContainsFunc(plan.Pending, func(p planner.Placement) bool {
+			return p.Pod.UID == pod.UID && p.Refusal != nil && !p.Temporary
+		})
+	}
+}
