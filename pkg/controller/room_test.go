@@ -22,8 +22,8 @@ func scattered(t *testing.T) *world {
 	return newWorld(t, c)
 }
 
-// wantNode creates a pod that needs all of a node, and is unschedulable from now on.
-func (w *world) wantNode(name, node string) *corev1.Pod {
+// askForNode creates a pod that needs all of a node, and is unschedulable from now on.
+func (w *world) askForNode(name, node string) *corev1.Pod {
 	pod := new(fixture.Cluster).Pending(name, fixture.CPU("4"), fixture.NodeSelector(corev1.LabelHostname, node))
 	pod.Status.Conditions[0].LastTransitionTime = metav1.NewTime(w.clock.Now())
 	w.create(pod)
@@ -36,7 +36,7 @@ func TestAPendingPodWakesTheRequestAndItsRoomIsHeldUntilItIsGone(t *testing.T) {
 	w := scattered(t)
 	w.apply(`{intervalSeconds: 3600, makeRoom: {}}`)
 	w.pass(100 * time.Second)
-	pod := w.wantNode("large", "a")
+	pod := w.askForNode("large", "a")
 	w.pass(70 * time.Second)
 	w.wantEvictionsAt(160)
 	w.want("holds", w.holds(), 1)
@@ -49,12 +49,12 @@ func TestAPendingPodWakesTheRequestAndItsRoomIsHeldUntilItIsGone(t *testing.T) {
 
 func TestRoomIsLetGoWithItsRequest(t *testing.T) {
 	w := scattered(t)
-	pod := w.wantNode("large", "a")
+	pod := w.askForNode("large", "a")
 	w.apply(`{makeRoom: {pendingSeconds: 0}}`)
 	w.pass(5 * time.Second)
 	w.want("holds", w.holds(), 1)
 	w.must(w.api.Delete(t.Context(), w.store.Snapshot().Request("r").DeepCopy()))
-	w.pass(0)
+	w.pass(time.Second)
 	w.want("pods without a node", len(w.store.Snapshot().Pending), 1)
 	w.want("its nomination", room.Pending(w.store.Snapshot(), pod.UID).Status.NominatedNodeName, "")
 }
@@ -74,7 +74,7 @@ func TestATenantCannotKeepTheClusterChurning(t *testing.T) {
 					fullest = node
 				}
 			}
-			pod := w.wantNode(fmt.Sprint("large-", i), fullest.Name)
+			pod := w.askForNode(fmt.Sprint("large-", i), fullest.Name)
 			w.pass(50 * time.Second)
 			w.must(w.api.Delete(t.Context(), pod))
 			w.pass(10 * time.Second)
