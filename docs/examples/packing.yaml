@@ -9,7 +9,9 @@ spec:
   # and pods that never opted in.
   podScope: All
   protection:
-    allow: [SystemPod]
+    allow: [SystemPod, ScratchSpace]
+  # Lets a Deployment's only replica move, with no gap in its service.
+  order: StartFirst
   drain:
     below: {cpu: 30, memory: 30}
     keepNodes: 3
