@@ -50,6 +50,8 @@ scheduler:
   mode: second
   # The schedulerName that pods give.
   name: rebalance-scheduler
+  # Score nodes by the larger of requests and measured use. This lets the scheduler list nodes in metrics.k8s.io.
+  usage: false
   # Arguments by plugin name, which replace that plugin's shipped ones. For example:
   #   LowRequested: {resources: [{name: cpu, weight: 2}, {name: memory, weight: 1}]}
   pluginArgs: {}

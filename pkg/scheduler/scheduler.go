@@ -63,13 +63,18 @@ func run(ctx context.Context, opts *options.Options) error {
 		}
 		return err
 	}
-	ledger := plannedmove.NewLedger()
-	config, scheduler, err := app.Setup(ctx, opts, app.WithPlugin(lowrequested.Name, lowrequested.New), app.WithPlugin(plannedmove.Name, ledger.NewPlugin))
+	ledger, meter := plannedmove.NewLedger(), lowrequested.NewMeter()
+	config, scheduler, err := app.Setup(ctx, opts,
+		app.WithPlugin(lowrequested.Name, meter.NewPlugin), app.WithPlugin(plannedmove.Name, ledger.NewPlugin))
 	if err != nil {
+		return err
+	}
+	if err := trimCaches(config.InformerFactory, config.ComponentConfig.Extenders); err != nil {
 		return err
 	}
 	// The scheduling loop asks for its first pod when this process leads and its informers have synced.
 	next, lead := scheduler.NextEntity, sync.OnceFunc(func() {
+		go meter.Run(ctx)
 		if err := ledger.Lead(ctx); err != nil {
 			klog.FromContext(ctx).Error(err, "Cannot follow PodMoves")
 			klog.FlushAndExit(klog.ExitFlushTimeout, 1)

@@ -1,13 +1,16 @@
 package bench
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"sync"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -21,6 +24,7 @@ import (
 	"k8s.io/client-go/tools/events"
 	"k8s.io/kubernetes/pkg/scheduler"
 	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
+	metricsapi "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/plugins/lowrequested"
@@ -30,6 +34,9 @@ import (
 )
 
 const stock, ours = corev1.DefaultSchedulerName, fixture.SchedulerName
+
+// byUse is our profile with the argument usage.
+const byUse = "by-use"
 
 var podResource = corev1.SchemeGroupVersion.WithResource("pods")
 
@@ -52,7 +59,8 @@ func startScheduler(b *testing.B, objects []runtime.Object, moves ...runtime.Obj
 	})
 
 	// PlannedMove takes its informer from the factory, and only calls the server to answer a new move.
-	scheme, server := runtime.NewScheme(), httptest.NewServer(http.NotFoundHandler())
+	polled := make(chan struct{})
+	scheme, server := runtime.NewScheme(), httptest.NewServer(nodeMetrics(objects, sync.OnceFunc(func() { close(polled) })))
 	b.Cleanup(server.Close)
 	check(b, v1alpha1.AddToScheme(scheme))
 	factory := scheduler.NewInformerFactory(client, 0, nil)
@@ -63,18 +71,54 @@ func startScheduler(b *testing.B, objects []runtime.Object, moves ...runtime.Obj
 
 	profiles, err := profile.Load("")
 	check(b, err)
-	ledger := plannedmove.NewLedger()
+	metered := profiles[ours].DeepCopy()
+	metered.SchedulerName = byUse
+	for i, plugin := range metered.PluginConfig {
+		if plugin.Name == lowrequested.Name {
+			metered.PluginConfig[i].Args = &runtime.Unknown{Raw: []byte("{usage: true}")}
+		}
+	}
+	ledger, meter := plannedmove.NewLedger(), lowrequested.NewMeter()
 	s, err := scheduler.New(ctx, client, factory, nil, func(string) events.EventRecorderLogger { return &events.FakeRecorder{} },
 		scheduler.WithKubeConfig(&rest.Config{Host: server.URL}),
-		scheduler.WithProfiles(profiles[stock].KubeSchedulerProfile, profiles[ours].KubeSchedulerProfile),
-		scheduler.WithFrameworkOutOfTreeRegistry(frameworkruntime.Registry{lowrequested.Name: lowrequested.New, plannedmove.Name: ledger.NewPlugin}))
+		scheduler.WithProfiles(profiles[stock].KubeSchedulerProfile, profiles[ours].KubeSchedulerProfile, *metered),
+		scheduler.WithFrameworkOutOfTreeRegistry(frameworkruntime.Registry{lowrequested.Name: meter.NewPlugin, plannedmove.Name: ledger.NewPlugin}))
 	check(b, err)
 	factory.Start(ctx.Done())
 	factory.WaitForCacheSync(ctx.Done())
 	check(b, s.WaitForHandlersSync(ctx))
 	check(b, ledger.Lead(ctx))
+	go meter.Run(ctx)
+	<-polled
 	go s.Run(ctx)
 	return c
+}
+
+// nodeMetrics serves a fresh reading of each node, at half of what it has.
+func nodeMetrics(objects []runtime.Object, served func()) http.Handler {
+	var list metricsapi.NodeMetricsList
+	for _, object := range objects {
+		if node, ok := object.(*corev1.Node); ok {
+			has := node.Status.Allocatable
+			list.Items = append(list.Items, metricsapi.NodeMetrics{
+				ObjectMeta: metav1.ObjectMeta{Name: node.Name},
+				Usage: corev1.ResourceList{
+					corev1.ResourceCPU:    *resource.NewMilliQuantity(has.Cpu().MilliValue()/2, resource.DecimalSI),
+					corev1.ResourceMemory: *resource.NewQuantity(has.Memory().Value()/2, resource.BinarySI),
+				},
+			})
+		}
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("/apis/metrics.k8s.io/v1beta1/nodes", func(w http.ResponseWriter, _ *http.Request) {
+		defer served()
+		for i := range list.Items {
+			list.Items[i].Timestamp = metav1.Now()
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(list) // It fails only once the benchmark has ended.
+	})
+	return mux
 }
 
 func (c *fakeCluster) bind(binding *corev1.Binding) error {

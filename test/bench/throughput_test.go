@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 )
 
 // BenchmarkThroughput has one scheduler place ReplicaSets on a full-grown cluster, with the stock
-// profile and ours in turn, so that both meet the same cluster and the same noise.
+// profile, ours, and ours by use in turn, so that all meet the same cluster and the same noise.
 func BenchmarkThroughput(b *testing.B) {
 	each(b, large(b), func(b *testing.B, s subject) {
 		objects := s.objects(b)
@@ -24,11 +25,11 @@ func BenchmarkThroughput(b *testing.B) {
 			b.Run(fmt.Sprintf("holds-%d", holds), func(b *testing.B) {
 				c := startScheduler(b, objects, heldMoves(b, s, objects, holds)...)
 				c.round("warm-up", stock)
-				const roundsPerLoop = 20
+				const roundsPerLoop = 21
 				spent, rounds := map[string]time.Duration{}, 0
 				for b.Loop() {
 					for range roundsPerLoop {
-						for _, name := range [2][]string{{stock, ours}, {ours, stock}}[rounds%2] {
+						for _, name := range slices.Repeat([]string{stock, ours, byUse}, 2)[rounds%3:][:3] {
 							spent[name] += c.round(fmt.Sprintf("%s-%d", name, rounds), name)
 						}
 						rounds++
@@ -40,6 +41,7 @@ func BenchmarkThroughput(b *testing.B) {
 				b.ReportMetric(float64(rounds*podsPerRound)/spent[stock].Seconds(), "stock-pods/s")
 				b.ReportMetric(float64(rounds*podsPerRound)/spent[ours].Seconds(), "our-pods/s")
 				b.ReportMetric(spent[stock].Seconds()/spent[ours].Seconds(), "ours/stock")
+				b.ReportMetric(spent[stock].Seconds()/spent[byUse].Seconds(), "by-use/stock")
 				b.ReportMetric(0, "ns/op")
 			})
 		}

@@ -12,6 +12,9 @@
   {{- range $name, $args := . }}{{ $entries = append $entries (dict "name" $name "args" $args) }}{{ end }}
   {{- $_ := set $profile "pluginConfig" $entries }}
 {{- end }}
+{{- range $profile.pluginConfig }}
+  {{- if and $values.usage (eq .name "LowRequested") }}{{ $_ := set . "args" (set (deepCopy .args) "usage" true) }}{{ end }}
+{{- end }}
 {{- if eq $values.mode "only" }}
   {{- $_ := set $config "profiles" (list $profile (set (deepCopy $profile) "schedulerName" "default-scheduler")) }}
   {{- /* Sharing kube-scheduler's lease keeps one scheduler active while control-plane nodes are switched over. */}}

@@ -11,6 +11,9 @@ metadata:
 rules:
   - {apiGroups: [kore.boring.io], resources: [podmoves], verbs: [get, list, watch]}
   - {apiGroups: [kore.boring.io], resources: [podmoves/status], verbs: [patch]}
+  {{- if .Values.scheduler.usage }}
+  - {apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list]}
+  {{- end }}
 {{- end }}
 
 {{- if eq $mode "only" }}

@@ -17,6 +17,7 @@ import (
 type arguments struct {
 	metav1.TypeMeta `json:",inline"`
 	Resources       []resourceArgument `json:"resources"`
+	Usage           bool               `json:"usage"`
 }
 
 type resourceArgument struct {
@@ -37,20 +38,20 @@ const maxWeight = 100
 
 // Validate reports what is wrong with the plugin's arguments.
 func Validate(raw runtime.Object) error {
-	_, err := parse(raw)
+	_, _, err := parse(raw)
 	return err
 }
 
-func parse(raw runtime.Object) ([]resource, error) {
+func parse(raw runtime.Object) (_ []resource, usage bool, _ error) {
 	var a arguments
 	if err := args.Decode(raw, &a); err != nil {
-		return nil, fmt.Errorf("arguments of %s: %w", Name, err)
+		return nil, false, fmt.Errorf("arguments of %s: %w", Name, err)
 	}
 	if a.Resources == nil {
 		a.Resources = []resourceArgument{{Name: corev1.ResourceCPU}, {Name: corev1.ResourceMemory}, {Name: corev1.ResourcePods}}
 	}
 	if err := a.validate().ToAggregate(); err != nil {
-		return nil, fmt.Errorf("arguments of %s: %w", Name, err)
+		return nil, false, fmt.Errorf("arguments of %s: %w", Name, err)
 	}
 	var heaviest int64
 	for _, r := range a.Resources {
@@ -60,7 +61,7 @@ func parse(raw runtime.Object) ([]resource, error) {
 	for i, r := range a.Resources {
 		resources[i] = resource{r.Name, float64(ptr.Deref(r.Weight, 1)) / float64(heaviest), schedutil.IsScalarResourceName(r.Name)}
 	}
-	return resources, nil
+	return resources, a.Usage, nil
 }
 
 func (a *arguments) validate() field.ErrorList {

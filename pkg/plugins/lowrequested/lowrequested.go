@@ -21,7 +21,11 @@ const Name = "LowRequested"
 // full is the raw score of a full node. It is large enough that one small pod shows on any node.
 const full = 1e9
 
-type plugin struct{ resources []resource }
+type plugin struct {
+	resources []resource
+	// meter is nil if only requests count.
+	meter *Meter
+}
 
 var (
 	_ fwk.PreScorePlugin  = (*plugin)(nil)
@@ -29,13 +33,13 @@ var (
 	_ fwk.ScoreExtensions = (*plugin)(nil)
 )
 
-// New is the plugin's factory.
+// New is the plugin's factory. It goes by requests alone, whatever the argument usage says: see Meter.
 func New(_ context.Context, raw runtime.Object, _ fwk.Handle) (fwk.Plugin, error) {
-	resources, err := parse(raw)
+	resources, _, err := parse(raw)
 	if err != nil {
 		return nil, err
 	}
-	return &plugin{resources}, nil
+	return &plugin{resources: resources}, nil
 }
 
 func (*plugin) Name() string { return Name }
@@ -69,9 +73,12 @@ func (p *plugin) Score(_ context.Context, state fwk.CycleState, pod *corev1.Pod,
 		return 2 * full, nil // Such a node is emptiest of all, and some pods tolerate any taint.
 	}
 	var overall load.Overall
+	expected := p.meter.expected(node)
 	for i, asked := range p.asksOf(state, pod).amounts {
 		if r := &p.resources[i]; asked > 0 || !r.onDemand {
-			overall.Add(r.scale * load.Share(load.Used(node, r.name)+asked, load.Allocatable(node, r.name)))
+			measured, _ := expected.Of(r.name)
+			used := max(load.Used(node, r.name), measured)
+			overall.Add(r.scale * load.Share(used+asked, load.Allocatable(node, r.name)))
 		}
 	}
 	return int64(full * min(overall.Value(), 1)), nil
