@@ -18,6 +18,8 @@ func TestScenariosReachTheirGoal(t *testing.T) {
 		"spot":     `On-demand nodes in use +2 before, 0 after\nEvictions +14\nLanded as planned +14 of 14 \(4 by the default scheduler\)\n`,
 		// Zone c must get 3 of 9, 2 of 6 and 1 of 3.
 		"outage": `Skewed workloads +3 before, 0 after\nEvictions +6\nLanded as planned +6 of 6 \(6 by the default scheduler\)\n`,
+		// The hot node uses 7600m of a line of 5600m, and no pod uses over 1600m.
+		"usage": `Nodes using over 70% +1 before, 0 after\nEvictions +2\nLanded as planned +2 of 2 `,
 	} {
 		t.Run(scenario, func(t *testing.T) {
 			t.Parallel()

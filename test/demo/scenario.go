@@ -40,7 +40,7 @@ func nodesThat(are func(*framework.NodeInfo) bool) count {
 	}
 }
 
-var scenarios = map[string]func(line int) scenario{"lopsided": lopsided, "spot": spot, "outage": outage}
+var scenarios = map[string]func(line int) scenario{"lopsided": lopsided, "spot": spot, "outage": outage, "usage": usage}
 
 func scenarioNames() string { return strings.Join(slices.Sorted(maps.Keys(scenarios)), ", ") }
 
