@@ -162,7 +162,11 @@ func (t *trial) deschedule(m meter) {
 func (t *trial) rebalance() {
 	start(t.B, t.sandbox, sandbox.Replica{Deployment: sandbox.Scheduler})
 	start(t.B, t.sandbox, sandbox.Replica{Deployment: sandbox.Evictor, Args: []string{fmt.Sprint("--max-moves-in-flight=", batchSize), "--node-triggers=false"}})
-	request := loadRequest(t.line, t.line)
+	t.carryOut(loadRequest(t.line, t.line))
+	t.settle()
+}
+
+func (t *trial) carryOut(request *v1alpha1.RebalanceRequest) {
 	request.UID = ""
 	check(t.B, t.sandbox.Client.Create(t.Context(), request))
 	await(t.B, "the request to finish", func() bool {
@@ -172,7 +176,6 @@ func (t *trial) rebalance() {
 	if request.Status.Phase != v1alpha1.RequestCompleted {
 		t.Fatalf("the request failed: %s", request.Status.Message)
 	}
-	t.settle()
 }
 
 func (t *trial) report(tool string) chart.Panel {

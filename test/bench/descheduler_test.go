@@ -27,7 +27,11 @@ profiles:
 
 // deschedulerCommand returns a command that runs descheduler once, or skips the benchmark.
 func deschedulerCommand(b *testing.B, s *sandbox.Sandbox, line int, nodeFit bool) []string {
-	policy := writeFile(b, "policy.yaml", fmt.Appendf(nil, deschedulerPolicy, nodeFit, line))
+	return deschedulerWith(b, s, fmt.Sprintf(deschedulerPolicy, nodeFit, line))
+}
+
+func deschedulerWith(b *testing.B, s *sandbox.Sandbox, text string) []string {
+	policy := writeFile(b, "policy.yaml", []byte(text))
 	return []string{deschedulerBinary(b), "--kubeconfig=" + s.Kubeconfig, "--policy-config-file=" + policy, "--bind-address=127.0.0.1", "--secure-port=0"}
 }
 
