@@ -27,7 +27,8 @@ type Pod struct {
 	// LabelSet is the pod's labels. Most siblings have the same pointer, so that one look serves for all.
 	LabelSet *labels.Set
 
-	owner *metav1.OwnerReference
+	owner      *metav1.OwnerReference
+	partOfNode bool
 }
 
 // NewPod derives a Pod from an API object, which must not change afterwards.
@@ -39,7 +40,7 @@ func NewPod(pod *corev1.Pod) *Pod {
 	requests := info.CalculateResource().Resource
 	return &Pod{
 		Pod: pod, Info: info, Requests: requests, Placement: placementOf(&pod.Spec),
-		LabelSet: new(labels.Set(pod.Labels)), owner: metav1.GetControllerOfNoCopy(pod),
+		LabelSet: new(labels.Set(pod.Labels)), owner: metav1.GetControllerOfNoCopy(pod), partOfNode: partOfNode(pod),
 	}
 }
 
@@ -86,7 +87,7 @@ func like(sibling *Pod, pod *corev1.Pod) *Pod {
 	info.Pod = pod
 	return &Pod{
 		Pod: pod, Info: &info, Requests: sibling.Requests, Placement: sibling.Placement,
-		LabelSet: labelSet, owner: metav1.GetControllerOfNoCopy(pod),
+		LabelSet: labelSet, owner: metav1.GetControllerOfNoCopy(pod), partOfNode: partOfNode(pod),
 	}
 }
 
@@ -130,8 +131,10 @@ func (p *Pod) Restarts(withInit bool) (sum int64) {
 }
 
 // PartOfNode reports whether the pod comes and goes with its node: a DaemonSet or mirror pod.
-func (p *Pod) PartOfNode() bool {
-	if owner := p.Owner(); owner != nil && owner.Kind == "DaemonSet" {
+func (p *Pod) PartOfNode() bool { return p.partOfNode }
+
+func partOfNode(p *corev1.Pod) bool {
+	if owner := metav1.GetControllerOfNoCopy(p); owner != nil && owner.Kind == "DaemonSet" {
 		return true
 	}
 	_, mirror := p.Annotations[corev1.MirrorPodAnnotationKey]

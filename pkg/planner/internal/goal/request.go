@@ -29,6 +29,9 @@ type Request struct {
 	Member []bool
 	// Unread lists the nodes that would be members if they had a fresh reading.
 	Unread []int
+
+	listed   []Violation
+	listedAt [3]int
 }
 
 // NewRequest prepares a run of a request. A spec with no run stands for a move written by hand.
@@ -76,6 +79,14 @@ func Resources(spec *spec) (names []corev1.ResourceName) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// Violations is the goal's, which is asked again only if the board has changed.
+func (r *Request) Violations(b *board.Board) []Violation {
+	if now := [...]int{1, b.Clock(), b.Epoch()}; r.listedAt != now {
+		r.listed, r.listedAt = r.Goal.Violations(b), now
+	}
+	return slices.Clone(r.listed)
 }
 
 // IsUnread reports whether Unread lists a node.

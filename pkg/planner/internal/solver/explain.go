@@ -46,6 +46,9 @@ func (t *trip) explain() *protection.Refusal {
 	if refusal := t.roomless[key]; bySize && refusal != nil {
 		return refusal
 	}
+	if refusal := t.unforeseeable(); refusal != nil {
+		return refusal
+	}
 	pool := t.pool(t.pod)
 	objections := map[string]int{
 		foreign: pool.Foreign,

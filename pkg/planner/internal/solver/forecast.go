@@ -9,18 +9,21 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
+	"github.com/kube-rebalancer/rebalancer/pkg/simulator"
 )
 
 // This file is about pods that nothing steers. Such a pod moves only if every node that its scheduler
 // may pick would do.
 
 // forecastBudget is how many nodes one plan may filter and score for them.
-const forecastBudget = 1_500_000
+const forecastBudget = 400_000
 
 func unsteerable(why string) *protection.Refusal {
 	return protection.Refuse(v1alpha1.ReasonUnsteerable,
 		"nothing steers it, and %s; use steering: Any with the webhook on, or set schedulerName to rebalance-scheduler", why)
 }
+
+var outOfTime = unsteerable("this plan has used up its time for forecasts")
 
 func (t *trip) mayLandOn(node int) *protection.Refusal {
 	return unsteerable(fmt.Sprintf("the default scheduler may put it on %s, which would not help", t.Board.Nodes[node].Name))
@@ -40,16 +43,30 @@ func (t *trip) unforeseeable() *protection.Refusal {
 	if !b.Sim.Predicts(t.pod) {
 		return unsteerable("the choice of its scheduler cannot be foreseen")
 	}
+	if t.ForecastsCut() {
+		return outOfTime
+	}
 	// Counts and room must be all that the filters go by.
 	sample, nodes, next := b.Sim.Sample(t.pod), b.Sim.Pool(t.pod), b.Next(t.pod)
 	if len(nodes) <= sample || len(next.Spec.Volumes)+len(next.Info.RequiredAffinityTerms)+len(schedutil.GetHostPorts(next.Pod)) > 0 {
 		return nil
 	}
 	t.prepare()
+	key, plain := t.shape()
+	if key.forecast = true; simulator.Dependent(next) {
+		key.rules = t.rules
+	}
+	if refusal := t.roomless[key]; plain && refusal != nil {
+		return refusal
+	}
 	for _, node := range nodes {
 		if b.Usable(node) && b.Lacks(node, t.asks) < 0 && !t.rules.Forbid(t.from, node) && !t.wouldDo(node) {
 			if sample--; sample == 0 {
-				return t.mayLandOn(node)
+				refusal := t.mayLandOn(node)
+				if plain {
+					t.roomless[key] = refusal
+				}
+				return refusal
 			}
 		}
 	}
@@ -67,7 +84,7 @@ func (t *trip) landing(named int) (int, *protection.Refusal) {
 		return named, nil
 	}
 	if t.forecasts += len(b.Nodes); t.ForecastsCut() {
-		return 0, unsteerable("this plan has used up its time for forecasts")
+		return 0, outOfTime
 	}
 	t.work += len(b.Nodes) * scoreWork
 	best := candidate{node: board.Nowhere}

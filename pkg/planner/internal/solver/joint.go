@@ -107,7 +107,9 @@ func (j *joint) withHelpers(pod *cluster.Pod, rest []*cluster.Pod) bool {
 
 // mayFollow reports whether a pod may find a place once others have moved. The default scheduler's
 // choice, too, changes as they do.
-func (s *Solver) mayFollow(pod *cluster.Pod) bool { return simulator.Dependent(pod) || !s.Steered(pod) }
+func (s *Solver) mayFollow(pod *cluster.Pod) bool {
+	return simulator.Dependent(pod) || !s.Steered(pod) && s.trip(pod, nil).unforeseeable() == nil
+}
 
 func (s *Solver) whyStuck(pod *cluster.Pod) *protection.Refusal {
 	return cmp.Or(s.trip(pod, nil).explain(), protection.Refuse(v1alpha1.ReasonNoTarget, "no node can take it while other moves are under way"))

@@ -181,13 +181,16 @@ type shape struct {
 	pool        *board.Pool
 	cpu, memory int64
 	like        any
+	// forecast is set for what is known of pods that nothing steers, and rules if they have any.
+	forecast bool
+	rules    *board.Rules
 }
 
 // shape returns false if more than the pod's shape decides which nodes arithmetic accepts.
 func (t *trip) shape() (shape, bool) {
 	plain := t.price.Like != nil && t.helps == nil && len(t.reserved) == 0 && len(t.companions) == 0 &&
 		!slices.ContainsFunc(t.asks[board.Basics:], func(amount int64) bool { return amount > 0 })
-	return shape{t.pool(t.pod), t.asks[board.CPU], t.asks[board.Memory], t.price.Like}, plain
+	return shape{pool: t.pool(t.pod), cpu: t.asks[board.CPU], memory: t.asks[board.Memory], like: t.price.Like}, plain
 }
 
 // place moves a pod to its best target as a command of its own, and reports whether there was one.

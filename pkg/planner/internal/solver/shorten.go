@@ -13,6 +13,9 @@ import (
 // Counting work rather than time, and seeding chance, keeps the plan the same on every machine.
 const redraftWork, patience, patiencePerMove = 30_000_000, 200, 10
 
+// scattered is the most pods that one redraft tries by chance.
+const scattered = 30
+
 // tripWork is about what it costs to price and move one pod, besides looking at nodes.
 const tripWork = 300
 
@@ -135,11 +138,17 @@ func (s *Solver) relieveAgain(violations []goal.Violation) {
 	for _, v := range violations {
 		s.work += tripWork * len(s.Board.Residents(v.Node))
 	}
-	// A node may best shed more than it must, so as to take a pod of another shape.
-	if chance.IntN(4) == 0 {
+	// The last room is often best filled with small pods, and a node may best shed more than it must, so
+	// as to take a pod of another shape.
+	if chance.IntN(2) == 0 {
+		var pods []*cluster.Pod
 		for _, v := range violations {
-			if pods := s.movable(v.Pods()); len(pods) > 0 {
-				s.place(pods[chance.IntN(len(pods))])
+			pods = append(pods, s.movable(v.Pods())...)
+		}
+		chance.Shuffle(len(pods), func(i, j int) { pods[i], pods[j] = pods[j], pods[i] })
+		for _, pod := range pods[:min(len(pods), 1+chance.IntN(scattered))] {
+			if s.place(pod) {
+				clear(s.roomless)
 			}
 		}
 	}

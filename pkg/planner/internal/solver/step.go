@@ -57,20 +57,25 @@ func (s *Solver) stepAll(violations []goal.Violation) {
 
 // step moves the first of a task's pods that can move.
 func (s *Solver) step(t *task) bool {
+	window := reliefWindow
+	if t.listed && len(s.Board.Nodes) >= largePool {
+		window = smallWindow
+	}
 	if !t.listed {
 		t.untried, t.listed = s.movable(t.Pods()), true
 		if len(t.untried) > 0 && s.Request.Price(s.Board, t.untried[0]).Empties {
 			s.hardestFirst(t.untried) // All are to go, so none is spared by waiting.
 		}
 	}
-	s.mostReliefFirst(t.untried[:min(len(t.untried), reliefWindow)])
+	s.mostReliefFirst(t.untried[:min(len(t.untried), window)])
 	moved := slices.IndexFunc(t.untried, func(pod *cluster.Pod) bool { return !s.Board.Away(pod) && s.place(pod) })
 	t.untried = t.untried[moved+1:]
 	return moved >= 0
 }
 
-// reliefWindow is how many of a task's pods are priced before each step. All would be quadratic for a huge workload.
-const reliefWindow = 32
+// reliefWindow is how many of a task's pods are priced before each step. All would be quadratic for a huge
+// workload. In a large cluster it is smallWindow after the first step.
+const reliefWindow, smallWindow = 32, 3
 
 // mostReliefFirst lets a pod that mends several things at once go ahead of one that mends only this.
 func (s *Solver) mostReliefFirst(pods []*cluster.Pod) {
