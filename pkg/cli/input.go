@@ -89,10 +89,8 @@ func (a *app) load(ctx context.Context, in *input, namespaces []string) (planner
 		return planner.Input{}, nil, err
 	}
 	run := identify(request, c)
-	// The other requests among the files count as applied, unless the cluster has one of their name.
-	others := slices.DeleteFunc(slices.Clone(c.Authored), func(r *v1alpha1.RebalanceRequest) bool { return c.Request(r.Name) != nil })
 	question := planner.Input{
-		Snapshot: c.Snapshot, Profiles: profiles, Request: request, Others: others, Run: run, Now: c.Time, PriceTable: prices,
+		Snapshot: c.Snapshot, Profiles: profiles, Request: request, Others: c.Unapplied(), Run: run, Now: c.Time, PriceTable: prices,
 	}
 	if len(in.files) == 0 {
 		err = sample(ctx, c, question)

@@ -37,12 +37,12 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 		Short: "See how a cluster's load lies, and move pods to even it out",
 		Long: `See how a cluster's load lies, and move pods to even it out.
 
-nodes, workloads, plan, explain and snapshot only read, and need nothing
+report, nodes, workloads, plan, explain and snapshot only read, and need nothing
 installed in the cluster. With -f they need no cluster at all.`,
-		Example: `  # Which nodes are overloaded?
-  kubectl rebalance nodes
+		Example: `  # What is wrong, and what would help?
+  kubectl rebalance report
 
-  # What would it take to bring them all under 70%?
+  # What would it take to bring every node under 70%?
   kubectl rebalance plan --high cpu=70,memory=70 --all-pods
 
   # Do it.
@@ -60,7 +60,7 @@ installed in the cluster. With -f they need no cluster at all.`,
 	})
 	a.addConnectionFlags(root)
 	root.AddCommand(a.nodesCommand(), a.workloadsCommand(), a.planCommand(), a.explainCommand(), a.runCommand(), a.moveCommand(), a.snapshotCommand(), a.cleanupCommand())
-	root.AddCommand(a.importCommand())
+	root.AddCommand(a.reportCommand(), a.importCommand())
 	root.AddCommand(a.pauseCommand(), a.resumeCommand(), a.historyCommand(), a.doctorCommand())
 	return root
 }

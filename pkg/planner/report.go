@@ -19,6 +19,8 @@ import (
 type Report struct {
 	Plan
 	Before, After Survey
+	// Selected has the indexes of the nodes in use that a drain would empty if it could.
+	Selected []int
 	// InScope counts the pods that the request is about.
 	InScope int
 	// Warnings say what could not be checked, and what the plan gives up.
@@ -80,6 +82,9 @@ func Make(ctx context.Context, in Input) (Report, error) {
 		if spec := s.Request.Spec; spec.Drain != nil && !spec.Evacuates() {
 			// Packing passes over a node once it takes pods, so only the plan tells which were to go.
 			for node := range report.Before.Nodes {
+				if report.Before.Nodes[node].Unmet && report.Before.Nodes[node].InUse {
+					report.Selected = append(report.Selected, node)
+				}
 				report.Before.Nodes[node].Unmet = report.Before.Nodes[node].Unmet && s.VerdictOn(node) != nil
 			}
 		}

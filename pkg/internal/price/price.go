@@ -51,16 +51,22 @@ func parse(text string) (float64, error) {
 	return hourly, nil
 }
 
-// CapacityType reads the labels of Karpenter, EKS, GKE and AKS. The last two mark only spot nodes.
-func CapacityType(node *corev1.Node) string {
-	if node.Labels["cloud.google.com/gke-spot"] == "true" || node.Labels["cloud.google.com/gke-preemptible"] == "true" {
-		return "spot"
+// CapacityLabels returns the labels by which GKE, Karpenter, EKS, AKS and people mark spot nodes.
+func CapacityLabels() []string {
+	return []string{
+		"cloud.google.com/gke-spot", "cloud.google.com/gke-preemptible", "karpenter.sh/capacity-type",
+		"eks.amazonaws.com/capacityType", "kubernetes.azure.com/scalesetpriority", "node.kubernetes.io/lifecycle", "capacity",
 	}
-	for _, key := range []string{
-		"karpenter.sh/capacity-type", "eks.amazonaws.com/capacityType", "kubernetes.azure.com/scalesetpriority",
-		"node.kubernetes.io/lifecycle", "capacity",
-	} {
-		if value := node.Labels[key]; value != "" {
+}
+
+// CapacityType returns spot, on-demand, or another word that a node is labelled with.
+func CapacityType(node *corev1.Node) string {
+	for _, key := range CapacityLabels() {
+		switch value := node.Labels[key]; value {
+		case "", "false":
+		case "true":
+			return "spot"
+		default:
 			return capacityWord(value)
 		}
 	}

@@ -3,7 +3,7 @@ package report
 import (
 	"bufio"
 	"cmp"
-	_ "embed"
+	"embed"
 	"fmt"
 	"html/template"
 	"io"
@@ -20,13 +20,21 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
-//go:embed plan.html
-var pageSource string
+//go:embed *.html
+var pages embed.FS
+
+// stamp is the head of a page.
+type stamp struct{ Title, Time, Version string }
+
+func stampOf(title string, at time.Time) stamp {
+	return stamp{title, at.UTC().Format(time.DateTime + " MST"), version.String()}
+}
 
 // page is what the template sees beside the plan.
 type page struct {
 	*Plan
-	Notice, UnmetNodes, Time, Version, SpecYAML string
+	stamp
+	Notice, UnmetNodes, SpecYAML string
 
 	Resources     []corev1.ResourceName
 	Before, After chart
@@ -73,20 +81,24 @@ func (p *Plan) WriteHTML(w io.Writer) error {
 	}
 	view := page{
 		Plan: p, Notice: p.notice(), UnmetNodes: wordings[p.Policy.Spec.Goal()].unmetNodes,
-		Time: p.time.UTC().Format(time.DateTime + " MST"), Version: version.String(), SpecYAML: string(spec),
+		stamp: stampOf("Rebalancing plan", p.time), SpecYAML: string(spec),
 		Resources: p.resources, Before: chartOf("Before", p.before), After: chartOf("After", p.after),
 	}
 	for _, summary := range planner.Summarize(p.Blocked) {
 		others := func(b v1alpha1.BlockedPod) bool { return b.Reason != summary.Reason }
 		view.Reasons = append(view.Reasons, reasonGroup{summary.Reason, slices.DeleteFunc(slices.Clone(p.Blocked), others)})
 	}
-	layout, err := template.New("plan").Funcs(template.FuncMap{
+	return writePage(w, "plan.html", view)
+}
+
+func writePage(w io.Writer, name string, view any) error {
+	layout, err := template.New(name).Funcs(template.FuncMap{
 		"text":   terminal.Escape, // html/template passes control and bidirectional characters
 		"count":  terminal.Count,
 		"note":   noteOn,
 		"figure": NodeState.figure,
 		"number": func(index int) int { return index + 1 },
-	}).Parse(pageSource)
+	}).ParseFS(pages, name, "parts.html")
 	if err != nil {
 		return err
 	}

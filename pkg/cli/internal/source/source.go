@@ -147,6 +147,11 @@ func (c *Cluster) addAuthored(request *v1alpha1.RebalanceRequest) {
 	}
 }
 
+// Unapplied returns the authored requests that count as applied: those of whose name the cluster has none.
+func (c *Cluster) Unapplied() []*v1alpha1.RebalanceRequest {
+	return slices.DeleteFunc(slices.Clone(c.Authored), func(r *v1alpha1.RebalanceRequest) bool { return c.Request(r.Name) != nil })
+}
+
 // APINodes returns the nodes as API objects.
 func (c *Cluster) APINodes() []*corev1.Node {
 	nodes := make([]*corev1.Node, len(c.Nodes))
