@@ -209,3 +209,17 @@ func TestRoomIsMadeForSeveralPodsSideBySide(t *testing.T) {
 		t.Errorf("got %+v", b)
 	}
 }
+
+func TestAWorkloadMayMakeRoomWholeButNotBeGathered(t *testing.T) {
+	for homes, moves := range map[[2]string]int{{"a", "a"}: 2, {"a", "b"}: 0} {
+		c := nodes("a")
+		c.Node("b", fixture.Size("3", "16Gi"))
+		c.ReplicaSet("web", homes[:])
+		c.Pending("large", fixture.CPU("4"))
+		if report := plan(t, c, makeRoom); len(report.Moves) != moves {
+			t.Errorf("from %v: %d moves, want %d", homes, len(report.Moves), moves)
+		} else if moves == 0 {
+			wantBlocked(t, report, "large-0", v1alpha1.ReasonSpread, "web-0")
+		}
+	}
+}

@@ -109,7 +109,11 @@ func (s *Solver) whyPending(pod *cluster.Pod) Admission {
 		node, moves := s.Board.Nodes[s.Board.At(pod)].Name, slices.Clone(s.moves[before:])
 		s.Board.Rewind(mark)
 		for _, move := range moves {
-			if r := s.standsFirm(move.Pod, pod); r != nil && (a.Refusal == nil || a.Temporary && !passing(r)) {
+			r := s.standsFirm(move.Pod, pod)
+			if r == nil && move.Loss != "" && !s.Request.Allows(v1alpha1.ReasonSpread) {
+				r = lessSpread
+			}
+			if r != nil && (a.Refusal == nil || a.Temporary && !passing(r)) {
 				a.Refusal = protection.Refuse(r.Reason, "it would fit on %s but for %s", node, Describe(move.Pod, r))
 				a.Temporary = passing(r)
 			}

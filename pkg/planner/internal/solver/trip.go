@@ -162,8 +162,31 @@ func (t *trip) harm(node int) (h harm) {
 			h.setback += change
 		}
 	}
-	h.loss = t.rules.Loses(t.from, node)
+	if h.loss = t.rules.Loses(t.from, node); (h.loss.OneNode || h.loss.OneZone) && t.lastOfAll() {
+		h.loss.OneNode, h.loss.OneZone = false, false
+	}
 	return h
+}
+
+// lastOfAll reports whether all of a helper's siblings have left its node for the same pod's sake. Its
+// workload was on one node then, so it loses nothing by being on one again.
+func (t *trip) lastOfAll() bool {
+	if t.helps == nil {
+		return false
+	}
+	left, controller := t.rules.Nodes.Total-1, t.pod.ControllerUID()
+	for _, move := range t.Made {
+		if s := &move.Status; s.ClearsWayFor.UID == t.helps.UID && s.Subject.Controller.UID == controller &&
+			s.Subject.Node == t.pod.Spec.NodeName {
+			left--
+		}
+	}
+	for i := len(t.moves) - 1; i >= 0 && t.moves[i].command == t.command; i-- {
+		if move := t.moves[i]; move.For == t.helps && move.Pod.ControllerUID() == controller && move.From == t.from {
+			left--
+		}
+	}
+	return left == 0
 }
 
 // bars reports whether the harm rules the move out.
@@ -172,8 +195,11 @@ func (t *trip) bars(h harm) bool {
 }
 
 func (t *trip) mayLoseSpread() bool {
-	return t.price.Overrides && (t.helps == nil || t.price.Stay == nil) || t.Request.Allows(v1alpha1.ReasonSpread)
+	return t.price.Overrides && (t.helps == nil || t.price.Stay == nil) || t.Request.Allows(v1alpha1.ReasonSpread) ||
+		t.waives(lessSpread)
 }
+
+var lessSpread = protection.Refuse(v1alpha1.ReasonSpread, "its workload would be less spread out")
 
 // refusal words a harm that bars the move to a node.
 func (t *trip) refusal(h harm, node int) *protection.Refusal {
