@@ -118,6 +118,12 @@ func (r *Rules) Forbid(from, to int) bool {
 	return r.Skews(from, to)
 }
 
+// RepelsByNode reports whether Forbid is the same for every sibling: it keeps each off the nodes of the others.
+func (r *Rules) RepelsByNode() bool {
+	return !slices.ContainsFunc(r.Spreads, func(s Spread) bool { return s.Hard }) &&
+		!slices.ContainsFunc(r.Repelled, func(t Term) bool { return !t.counted || !t.PerNode() })
+}
+
 // Skews reports whether a hard spread constraint is sure to reject a move.
 func (r *Rules) Skews(from, to int) bool {
 	for i := range r.Spreads {

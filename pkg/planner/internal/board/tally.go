@@ -28,6 +28,9 @@ func (t *Topology) Domain(node int) int {
 	return int(t.domains[node])
 }
 
+// PerNode reports whether each node is a domain of its own.
+func (t *Topology) PerNode() bool { return len(t.Samples) == len(t.domains) }
+
 // Together reports whether two nodes are in one domain.
 func (t *Topology) Together(a, b int) bool {
 	return t.Domain(a) != Nowhere && t.Domain(a) == t.Domain(b)

@@ -111,7 +111,7 @@ func (b *Board) around(term Term, node int, but *cluster.Pod) (pods []*cluster.P
 		return nil
 	}
 	among := term.Pods
-	if len(term.Samples) == len(b.Nodes) { // Each node is a domain of its own.
+	if term.PerNode() {
 		among = b.residents[node]
 	}
 	for _, other := range among {
@@ -124,6 +124,12 @@ func (b *Board) around(term Term, node int, but *cluster.Pod) (pods []*cluster.P
 
 func (b *Board) placed(pod *cluster.Pod) ties.Placed {
 	return ties.Placed{Pod: pod.Pod, Node: b.Nodes[b.At(pod)].Node}
+}
+
+// MayBeBlocked reports whether Repelling or HoldingPorts can find a pod on any node.
+func (b *Board) MayBeBlocked(pod *cluster.Pod) bool {
+	next := b.Next(pod)
+	return len(next.Info.RequiredAntiAffinityTerms)+len(schedutil.GetHostPorts(next.Pod))+len(b.classes(b.index.Repelling(pod.Labels))) > 0
 }
 
 // Repelling returns the other pods that required anti-affinity, in either direction, would not have

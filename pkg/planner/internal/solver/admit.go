@@ -88,19 +88,17 @@ func (s *Solver) helpersLeft(pod *cluster.Pod) int {
 	return left
 }
 
-func passing(r *protection.Refusal) bool { return r.Reason.LiftedByTime() }
-
 // whyPending looks again with fewer and fewer refusals in force, and names the one that was in the way.
 func (s *Solver) whyPending(pod *cluster.Pod) Admission {
 	cut := s.Cut()
-	defer func() { s.waived, s.cut = nil, cut }()
+	defer func() { s.waived, s.cut = waiveNone, cut }()
 	a := Admission{Node: board.Nowhere}
 	for _, try := range []struct {
-		waived  func(*protection.Refusal) bool
+		waived  waiver
 		helpers int
 	}{
-		{passing, s.helpersLeft(pod)},
-		{func(r *protection.Refusal) bool { return r.Reason != v1alpha1.ReasonDaemonSet }, 2 * s.Request.HelperMoves()},
+		{waivePassing, s.helpersLeft(pod)},
+		{waiveAll, 2 * s.Request.HelperMoves()},
 	} {
 		mark, before := s.Board.Mark(), len(s.moves)
 		if s.waived = try.waived; !s.arrive(pod, try.helpers) {
@@ -113,9 +111,9 @@ func (s *Solver) whyPending(pod *cluster.Pod) Admission {
 			if r == nil && move.Loss != "" && !s.Request.Allows(v1alpha1.ReasonSpread) {
 				r = lessSpread
 			}
-			if r != nil && (a.Refusal == nil || a.Temporary && !passing(r)) {
+			if r != nil && (a.Refusal == nil || a.Temporary && !r.Reason.LiftedByTime()) {
 				a.Refusal = protection.Refuse(r.Reason, "it would fit on %s but for %s", node, Describe(move.Pod, r))
-				a.Temporary = passing(r)
+				a.Temporary = r.Reason.LiftedByTime()
 			}
 		}
 		a.Refusal = cmp.Or(a.Refusal, protection.Refuse(v1alpha1.ReasonMoveLimit,
@@ -143,13 +141,13 @@ func (s *Solver) checkRoom(move Move) *protection.Refusal {
 	if refusal := cmp.Or(s.standsFirm(move.Pod, pod), s.trip(move.Pod, pod).check(move.To)); refusal != nil {
 		return refusal
 	}
-	defer func(mark board.Mark) { b.Rewind(mark); s.waived = nil }(b.Mark())
+	defer func(mark board.Mark) { b.Rewind(mark); s.waived = waiveNone }(b.Mark())
 	b.Vacate()
 	if b.Release(pod); len(s.trip(pod, nil).targets(1)) > 0 {
 		return needless("it fits without that")
 	}
 	s.make(move)
-	if s.waived = passing; !s.arrive(pod, s.helpersLeft(pod)-1) {
+	if s.waived = waivePassing; !s.arrive(pod, s.helpersLeft(pod)-1) {
 		return needless("it would not fit even so")
 	}
 	return nil

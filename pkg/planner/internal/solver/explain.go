@@ -7,8 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/interpodaffinity"
+
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
 )
@@ -42,51 +45,76 @@ func (t *trip) explain() *protection.Refusal {
 	if refusal := t.grounded(); refusal != nil {
 		return refusal
 	}
-	key, bySize := t.shape()
-	if refusal := t.roomless[key]; bySize && refusal != nil {
+	if refusal, _ := t.recall(); refusal != nil {
 		return refusal
 	}
 	if refusal := t.unforeseeable(); refusal != nil {
 		return refusal
 	}
-	pool := t.pool(t.pod)
-	objections := map[string]int{
-		foreign: pool.Foreign,
-		"node(s) are ruled out by its selector, affinity or tolerations": len(t.Board.Nodes) - len(pool.Nodes) - pool.Foreign,
-	}
-	var closed, unread, unfit int
+	pool, c := t.pool(t.pod), rejections{lacking: make([]int, len(t.Board.Resources)), filtered: map[string]int{}}
 	var harmful *protection.Refusal
 	for _, node := range pool.Nodes {
-		switch {
-		case node == t.from:
-		case t.Request.IsUnread(node):
-			unread++
-		case !t.open(node):
-			closed++
-		case t.order(node) == goal.Never:
-			unfit++
-		default:
-			objection := t.objection(node)
-			if bySize = false; objection != "" {
-				objections[objection]++
-			} else if h := t.harm(node); !t.bars(h) {
-				return t.strays(node)
-			} else if harmful == nil || h.conflict != nil && harmful.Reason != v1alpha1.ReasonConflict {
-				harmful = t.refusal(h, node)
-			}
+		if node == t.from || c.rulesOut(t, node, len(pool.Nodes) >= largePool) {
+			continue
+		}
+		if h := t.harm(node); !t.bars(h) {
+			return t.strays(node)
+		} else if harmful == nil || h.conflict != nil && harmful.Reason != v1alpha1.ReasonConflict {
+			harmful = t.refusal(h, node)
 		}
 	}
 	if harmful != nil {
 		return harmful
 	}
-	objections["node(s) are cordoned, not Ready, going away or not selected"] = closed
-	objections["node(s) have no fresh reading"] = unread
-	objections["node(s) "+cmp.Or(t.price.Unfit, "would not serve the goal")] = unfit
-	refusal := protection.Refuse(v1alpha1.ReasonNoTarget, "no node can take it: %s", words(objections))
-	if bySize && !t.wouldStay() {
-		t.roomless[key] = refusal
+	refusal := protection.Refuse(v1alpha1.ReasonNoTarget, "no node can take it: %s", words(c.objections(t, pool)))
+	if len(c.filtered) == 0 {
+		t.remember(refusal, c.repelled > 0)
 	}
 	return refusal
+}
+
+// rejections counts the nodes that each cause rules out.
+type rejections struct {
+	closed, unread, unfit, repelled int
+	lacking                         []int // by resource
+	filtered                        map[string]int
+}
+
+// rulesOut counts a node if the pod cannot use it. With byCounts, anti-affinity is not put to the filters.
+func (c *rejections) rulesOut(t *trip, node int, byCounts bool) bool {
+	switch r := t.Board.Lacks(node, t.needs); {
+	case t.Request.IsUnread(node):
+		c.unread++
+	case !t.open(node):
+		c.closed++
+	case t.order(node) == goal.Never:
+		c.unfit++
+	case r >= 0:
+		c.lacking[r]++
+	default:
+		if t.prepare(); byCounts && t.rules.RepelsByNode() && t.rules.Forbid(t.from, node) {
+			c.repelled++
+		} else if objection := t.objection(node); objection != "" {
+			c.filtered[objection]++
+		} else {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *rejections) objections(t *trip, pool *board.Pool) map[string]int {
+	all := maps.Clone(c.filtered)
+	all[foreign] = pool.Foreign
+	all["node(s) are ruled out by its selector, affinity or tolerations"] = len(t.Board.Nodes) - len(pool.Nodes) - pool.Foreign
+	all["node(s) are cordoned, not Ready, going away or not selected"] = c.closed
+	all["node(s) have no fresh reading"] = c.unread
+	all["node(s) "+cmp.Or(t.price.Unfit, "would not serve the goal")] = c.unfit
+	all[interpodaffinity.ErrReasonAntiAffinityRulesNotMatch] += c.repelled
+	for r, nodes := range c.lacking {
+		all[t.insufficient(r)] += nodes
+	}
+	return all
 }
 
 // strays returns why a pod that has a good target might not get there, or nil.

@@ -65,9 +65,8 @@ func (s *Solver) hopeless(pod *cluster.Pod) bool {
 		return true
 	}
 	t := s.trip(pod, nil)
-	key, bySize := t.shape()
-	_, roomless := s.roomless[key]
-	return bySize && roomless || t.grounded() != nil || t.unforeseeable() != nil
+	_, roomless := t.recall()
+	return roomless || t.grounded() != nil || t.unforeseeable() != nil
 }
 
 // fewest returns the smallest set of a task's untried pods that takes as much of its excess away as

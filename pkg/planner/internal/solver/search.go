@@ -8,6 +8,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
+	"github.com/kube-rebalancer/rebalancer/pkg/protection"
 )
 
 // Asking the framework about a pod, and scoring one node, cost about as much work as this.
@@ -136,18 +137,47 @@ func (t *trip) ranked(list []candidate) func(yield func(int) bool) {
 
 // targets returns up to most good targets, the best first.
 func (t *trip) targets(most int) []int {
-	key, bySize := t.shape()
-	if _, roomless := t.roomless[key]; bySize && roomless || t.grounded() != nil || t.unforeseeable() != nil {
+	if _, roomless := t.recall(); roomless || t.grounded() != nil || t.unforeseeable() != nil {
 		return nil
 	}
 	if nodes := t.among(t.shortlist(), most); len(nodes) > 0 && !t.mayDoBetter(nodes[0]) {
 		return nodes
 	}
 	list := t.candidates()
-	if len(list) == 0 && bySize && !t.wouldStay() {
-		t.roomless[key] = nil
+	if len(list) == 0 {
+		t.remember(nil, false)
+		return nil
+	}
+	if t.prepare(); !slices.ContainsFunc(list, func(c candidate) bool { return !t.rules.Forbid(t.from, c.node) }) {
+		t.remember(nil, true)
+		return nil
 	}
 	return t.among(list, most)
+}
+
+// recall returns whether a pod like this one has been found to have no target, and why if that was asked.
+func (t *trip) recall() (why *protection.Refusal, roomless bool) {
+	key, plain := t.shape()
+	if !plain || len(t.roomless) == 0 {
+		return nil, false
+	}
+	if why, roomless = t.roomless[key]; why == nil && len(t.pod.Info.RequiredAntiAffinityTerms) > 0 {
+		key.rules = t.Board.Rules(t.pod)
+		byRules, known := t.roomless[key]
+		return byRules, roomless || known
+	}
+	return why, roomless
+}
+
+// remember notes that pods of this shape have no target, or with byRules only those with the same anti-affinity.
+func (t *trip) remember(why *protection.Refusal, byRules bool) {
+	key, plain := t.shape()
+	if byRules {
+		key.rules, plain = t.rules, plain && t.rules.RepelsByNode()
+	}
+	if plain && (byRules || !t.wouldStay()) {
+		t.roomless[key] = why
+	}
 }
 
 // wouldStay reports whether the pod's own node could be a candidate for another pod of its shape.
@@ -181,7 +211,7 @@ type shape struct {
 	pool        *board.Pool
 	cpu, memory int64
 	like        any
-	// forecast is set for what is known of pods that nothing steers, and rules if they have any.
+	// forecast is set for what is known of pods that nothing steers, and rules if they matter.
 	forecast bool
 	rules    *board.Rules
 }

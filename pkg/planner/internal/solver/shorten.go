@@ -16,6 +16,9 @@ const redraftWork, patience, patiencePerMove = 30_000_000, 200, 10
 // scattered is the most pods that one redraft tries by chance.
 const scattered = 30
 
+// bystanders is about how many other nodes may use the room that one redraft frees.
+const bystanders = 4
+
 // tripWork is about what it costs to price and move one pod, besides looking at nodes.
 const tripWork = 300
 
@@ -26,7 +29,8 @@ func (s *Solver) shorten(start board.Mark, eligible filter, troubled []int) {
 	s.style.rough = true
 	s.prune(0)
 	if len(troubled) > 0 {
-		s.redraft(eligible, troubled)
+		slices.Sort(troubled)
+		s.redraft(eligible, slices.Compact(troubled))
 	}
 	s.style = style{}
 	draft, promising := slices.Clone(s.moves), s.merit() < firstMerit-goal.Epsilon
@@ -63,13 +67,10 @@ func (s *Solver) merit() float64 {
 // prune withdraws each move, from the given one on, that the result does not need: its pod could go back
 // at no cost.
 func (s *Solver) prune(first int) {
-	for i := len(s.moves) - 1; i >= first; i-- {
-		move := s.moves[i]
+	s.withdraw(first, func(move Move) bool {
 		s.work += tripWork
-		if s.Request.Price(s.Board, move.Pod).Change(move.From) <= goal.Epsilon && s.Board.Lacks(move.From, s.Board.Has(move.Pod)) < 0 {
-			s.withdraw(i)
-		}
-	}
+		return s.Request.Price(s.Board, move.Pod).Change(move.From) <= goal.Epsilon && s.Board.Lacks(move.From, s.Board.Has(move.Pod)) < 0
+	})
 }
 
 // replay makes those of the moves that pass every check, in any order that lets them.
@@ -105,7 +106,7 @@ func (s *Solver) redraft(eligible filter, troubled []int) {
 		kept := len(s.moves)
 		s.style.chance, s.style.tight = chance, chance.IntN(4) > 0
 		s.relieveAgain(slices.DeleteFunc(eligible(s.Request.Violations(s.Board)), func(v goal.Violation) bool {
-			return !slices.Contains(nodes, v.Node) && chance.IntN(len(troubled)) > 0
+			return !slices.Contains(nodes, v.Node) && chance.IntN(len(troubled)) >= bystanders
 		}))
 		s.prune(kept)
 		switch after := s.merit(); {
@@ -125,11 +126,7 @@ func (s *Solver) reopen(nodes []int) []int {
 			nodes, i = append(nodes, move.From), len(s.moves)
 		}
 	}
-	for i := len(s.moves) - 1; i >= 0; i-- {
-		if slices.Contains(nodes, s.moves[i].From) {
-			s.withdraw(i)
-		}
-	}
+	s.withdraw(0, func(move Move) bool { return slices.Contains(nodes, move.From) })
 	return nodes
 }
 

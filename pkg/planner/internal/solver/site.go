@@ -2,6 +2,7 @@ package solver
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
@@ -13,6 +14,9 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
 )
+
+// siteWork is about what it costs to size up one node.
+const siteWork = 20
 
 // site is a node that would be a good target if some pods left.
 type site struct {
@@ -32,37 +36,43 @@ func (t *trip) sites(helpers, width int) (nearest []site) {
 		nodes = []int{held}
 	}
 	var all []site
+	blockable := t.Board.MayBeBlocked(t.pod)
 	for _, node := range nodes {
 		if !t.open(node) || t.price.Limit == nil && t.order(node) == goal.Never {
 			continue
 		}
-		t.work += tripWork
-		if s, ok := t.site(node); ok && s.least > 0 && s.least <= helpers {
+		t.work += siteWork
+		if s, ok := t.site(node, blockable); ok && s.least > 0 && s.least <= helpers {
 			all = append(all, s)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b site) int { return cmp.Or(a.least-b.least, cmp.Compare(a.gap, b.gap)) })
 	for _, s := range all {
-		if t.prepare(); len(nearest) < width && !t.rules.Skews(t.from, s.node) && !t.filters()[0].Hopeless(s.node) {
+		if len(nearest) == width {
+			break
+		}
+		if t.prepare(); !t.rules.Skews(t.from, s.node) && !t.filters()[0].Hopeless(s.node) {
 			nearest = append(nearest, s)
 		}
 	}
 	return nearest
 }
 
-func (t *trip) site(node int) (site, bool) {
+func (t *trip) site(node int, blockable bool) (site, bool) {
 	b, purpose := t.Board, cmp.Or(t.helps, t.pod)
 	s, limit := site{node: node, short: make([]int64, len(t.asks))}, b.Allocatable(node)[:b.Room]
 	if t.price.Limit != nil {
 		limit = t.price.Limit(node)
 	}
-	s.blockers = slices.Concat(b.Repelling(t.pod, node), b.HoldingPorts(t.pod, node))
-	slices.SortFunc(s.blockers, board.ByName)
-	s.blockers = slices.Compact(s.blockers)
+	if blockable {
+		t.work += tripWork
+		s.blockers = slices.Concat(b.Repelling(t.pod, node), b.HoldingPorts(t.pod, node))
+		slices.SortFunc(s.blockers, board.ByName)
+		s.blockers = slices.Compact(s.blockers)
+	}
 	if slices.ContainsFunc(s.blockers, func(pod *cluster.Pod) bool { return !t.mayStepAside(pod, purpose) }) {
 		return s, false
 	}
-	var rows [][]int64
 	for r := range limit {
 		if t.asks[r] > 0 || t.price.Limit != nil {
 			s.short[r] = t.asks[r] + b.Taken(node)[r] - limit[r]
@@ -75,10 +85,7 @@ func (t *trip) site(node int) (site, bool) {
 		if s.short[r] = max(s.short[r], 0); s.short[r] == 0 {
 			continue
 		}
-		if rows == nil {
-			rows = t.yielding(node, purpose)
-		}
-		count, enough := fewestHolding(rows, r, s.short[r])
+		count, enough := t.offer(node, purpose).fewestHolding(r, s.short[r])
 		if !enough {
 			return s, false
 		}
@@ -88,22 +95,48 @@ func (t *trip) site(node int) (site, bool) {
 	return s, true
 }
 
-// yielding returns the room of each pod on a node that may step aside for another.
-func (s *Solver) yielding(node int, purpose *cluster.Pod) (rows [][]int64) {
-	s.work += 10 * len(s.Board.Residents(node))
-	for _, pod := range s.Board.Residents(node) {
-		if s.mayStepAside(pod, purpose) {
-			rows = append(rows, s.Board.Has(pod))
-		}
-	}
-	return rows
+// offer is the room of the pods on a node that may step aside, as of a version of the node.
+type offer struct {
+	version int
+	// held has the amounts of each resource, the largest first.
+	held [][]int64
 }
 
-// fewestHolding returns how many of the rows it takes at least to add up to an amount of one resource.
-func fewestHolding(rows [][]int64, r int, amount int64) (count int, enough bool) {
-	slices.SortFunc(rows, func(a, b []int64) int { return cmp.Compare(b[r], a[r]) })
-	for ; amount > 0 && count < len(rows); count++ {
-		amount -= rows[count][r]
+// offerKey has all that decides which of a node's pods may step aside.
+type offerKey struct {
+	node     int
+	priority int32
+	waived   waiver
+}
+
+func (s *Solver) offer(node int, purpose *cluster.Pod) *offer {
+	key := offerKey{node, math.MaxInt32, s.waived}
+	if purpose.Spec.NodeName == "" {
+		key.priority = corev1helpers.PodPriority(purpose.Pod)
+	}
+	if known := s.offers[key]; known != nil && known.version == s.Board.Version(node) {
+		return known
+	}
+	o := &offer{s.Board.Version(node), make([][]int64, len(s.Board.Resources))}
+	s.work += 30 * len(s.Board.Residents(node))
+	for _, pod := range s.Board.Residents(node) {
+		if s.mayStepAside(pod, purpose) {
+			for r, amount := range s.Board.Has(pod) {
+				o.held[r] = append(o.held[r], amount)
+			}
+		}
+	}
+	for _, amounts := range o.held {
+		slices.SortFunc(amounts, func(a, b int64) int { return cmp.Compare(b, a) })
+	}
+	s.offers[key] = o
+	return o
+}
+
+// fewestHolding returns how many pods must step aside at least to free an amount of one resource.
+func (o *offer) fewestHolding(r int, amount int64) (count int, enough bool) {
+	for ; amount > 0 && count < len(o.held[r]); count++ {
+		amount -= o.held[r][count]
 	}
 	return count, amount <= 0
 }
@@ -127,8 +160,17 @@ func (s *Solver) standsFirm(pod, purpose *cluster.Pod) *protection.Refusal {
 	return s.Protected(pod)
 }
 
-func (s *Solver) waives(refusal *protection.Refusal) bool {
-	return s.waived != nil && s.waived(refusal)
+// waiver says which refusals a chain may pass over, to find out what is in the way.
+type waiver int
+
+const (
+	waiveNone waiver = iota
+	waivePassing
+	waiveAll
+)
+
+func (s *Solver) waives(r *protection.Refusal) bool {
+	return s.waived == waivePassing && r.Reason.LiftedByTime() || s.waived == waiveAll && r.Reason != v1alpha1.ReasonDaemonSet
 }
 
 // others returns the pods on a site that may step aside, besides its blockers.

@@ -55,10 +55,10 @@ type Solver struct {
 	limits   limits
 
 	refusals map[*cluster.Pod]*protection.Refusal
-	// waived, if set, picks the refusals that a chain may pass over, to find out what is in the way.
-	waived func(*protection.Refusal) bool
+	waived   waiver
 	// roomless remembers the shapes of pod that no node has room for, until some room is freed.
 	roomless map[shape]*protection.Refusal
+	offers   map[offerKey]*offer
 	rankings map[rankingKey]*ranking
 	// reserved nodes are being cleared for a pod, and take no other.
 	reserved []int
@@ -105,7 +105,7 @@ func New(p Problem) *Solver {
 	return &Solver{
 		Problem: p, Lookahead: math.MaxInt, limits: newLimits(p), spare: spareSteps, verdicts: map[int]*Verdict{},
 		refusals: map[*cluster.Pod]*protection.Refusal{}, roomless: map[shape]*protection.Refusal{},
-		rankings: map[rankingKey]*ranking{},
+		rankings: map[rankingKey]*ranking{}, offers: map[offerKey]*offer{},
 	}
 }
 
@@ -209,12 +209,24 @@ func (s *Solver) make(move Move) {
 	}
 }
 
-// withdraw takes one move out of the plan, wherever it is. Those after it may have counted on it.
-func (s *Solver) withdraw(i int) {
-	move := s.moves[i]
-	s.Board.Move(move.Pod, move.From)
-	s.record(slices.Concat(s.moves[:i], s.moves[i+1:]), move.Pod, -1)
-	clear(s.roomless)
+// withdraw takes the moves that are picked out of the plan, from the last back to the given one. Later
+// moves may have counted on them.
+func (s *Solver) withdraw(first int, picked func(Move) bool) {
+	var gone map[*cluster.Pod]bool
+	for _, move := range slices.Backward(s.moves[first:]) {
+		if picked(move) {
+			if gone == nil {
+				gone = map[*cluster.Pod]bool{}
+			}
+			gone[move.Pod] = true
+			s.Board.Move(move.Pod, move.From)
+			s.record(s.moves, move.Pod, -1)
+		}
+	}
+	if gone != nil {
+		s.moves = slices.DeleteFunc(slices.Clone(s.moves), func(move Move) bool { return gone[move.Pod] })
+		clear(s.roomless)
+	}
 }
 
 func (s *Solver) record(moves []Move, pod *cluster.Pod, sign int32) {

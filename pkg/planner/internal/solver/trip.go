@@ -215,11 +215,8 @@ func (t *trip) refusal(h harm, node int) *protection.Refusal {
 
 // objection returns, in the scheduler's words, why the pod cannot run on a node, or "".
 func (t *trip) objection(node int) string {
-	switch r := t.Board.Lacks(node, t.needs); {
-	case r == board.Pods:
-		return "Too many pods"
-	case r >= 0:
-		return "Insufficient " + string(t.Board.Resources[r])
+	if r := t.Board.Lacks(node, t.needs); r >= 0 {
+		return t.insufficient(r)
 	}
 	for _, probe := range t.filters() {
 		if objection := probe.Objection(node); objection != "" {
@@ -231,6 +228,13 @@ func (t *trip) objection(node int) string {
 		return podtopologyspread.ErrReasonConstraintsNotMatch
 	}
 	return ""
+}
+
+func (s *Solver) insufficient(r int) string {
+	if r == board.Pods {
+		return "Too many pods"
+	}
+	return "Insufficient " + string(s.Board.Resources[r])
 }
 
 func (t *trip) filters() []*simulator.Probe {
