@@ -100,8 +100,7 @@ func TestCLIPauseStopsEveryEvictionUntilResume(t *testing.T) {
 
 func TestCLIDoctorChecksAnInstallationAndTriesBothOrders(t *testing.T) {
 	e := newSerialEnv(t)
-	e.node("a")
-	e.node("b")
+	nodes := []string{e.node("a"), e.node("b")}
 	e.node("0-tainted", fixture.Taint("dedicated", corev1.TaintEffectNoSchedule))
 	e.load()
 	job := &batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: "nightly"},
@@ -117,6 +116,10 @@ func TestCLIDoctorChecksAnInstallationAndTriesBothOrders(t *testing.T) {
 		`^Scheduler +OK .* holds the lease`,
 		`^Scheduler configuration +OK`, `^descheduler +Warning +CronJob `+e.Namespace+`/nightly`,
 		`^Trial of EvictFirst +OK .* steered by Gate$`, `^Trial of StartFirst +OK`, `^Clean-up +OK`)
+	for _, node := range nodes {
+		e.annotateNode(node, sandbox.ReadyDelay, sandbox.Never)
+	}
+	e.startPlugin("doctor --try --image app:1 --timeout 2s").exits(2, `^Trial.* Problem +timed out after 2s`, `^Clean-up +OK`)
 	var namespaces corev1.NamespaceList
 	e.must(e.Client.List(e.ctx, &namespaces))
 	if slices.ContainsFunc(namespaces.Items,

@@ -56,7 +56,7 @@ func (t *Trial) Run(ctx context.Context) (findings []Finding) {
 		return findings
 	}
 	t.namespace = namespace.Name
-	sound := note("Trial", "", t.Client.Create(ctx, t.workload()))
+	sound := note("Trial", "", t.Client.Create(lasting, t.workload()))
 	for _, order := range []v1alpha1.Order{v1alpha1.OrderEvictFirst, v1alpha1.OrderStartFirst} {
 		if sound {
 			detail, err := t.move(ctx, order)
