@@ -5,6 +5,7 @@ metadata:
   name: load
 spec:
   intervalSeconds: 300
+  podScope: All
   load: {}
   protection:
     # An emptyDir under /tmp, /run or /var/cache does not keep a pod.

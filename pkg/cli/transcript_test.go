@@ -26,7 +26,10 @@ var example = regexp.MustCompile("(?m)^```console\n\\$ kubectl rebalance (.* -f 
 
 // The manual is a transcript too, so what it shows is what users get.
 func TestOutputIsAsTheTranscriptsShow(t *testing.T) {
-	for _, name := range []string{"../../README.md", "../../docs/cli.md", "testdata/transcript.md"} {
+	for _, name := range []string{
+		"../../README.md", "../../docs/cli.md", "../../docs/goals.md", "../../docs/drain.md",
+		"testdata/transcript.md",
+	} {
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			path, err := filepath.Abs(name)
 			if err != nil {

@@ -40,7 +40,9 @@ func nodesThat(are func(*framework.NodeInfo) bool) count {
 	}
 }
 
-var scenarios = map[string]func(line int) scenario{"lopsided": lopsided, "spot": spot, "outage": outage, "usage": usage}
+var scenarios = map[string]func(line int) scenario{
+	"lopsided": lopsided, "spot": spot, "outage": outage, "usage": usage, "gpu": gpu,
+}
 
 func scenarioNames() string { return strings.Join(slices.Sorted(maps.Keys(scenarios)), ", ") }
 

@@ -11,6 +11,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -72,6 +73,21 @@ func newSharedEnv(t *testing.T, serial bool) *env {
 		}
 	})
 	return e
+}
+
+// ownSandbox starts a sandbox with nothing installed, which lasts until the test ends.
+func ownSandbox(t *testing.T, options sandbox.Options) *sandbox.Sandbox {
+	t.Helper()
+	s, err := sandbox.Start(t.Context(), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := s.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return s
 }
 
 // newEnvIn is for a test with a sandbox of its own.
@@ -179,7 +195,9 @@ func (e *env) tearDown() {
 func (e *env) ownRequests() []v1alpha1.RebalanceRequest {
 	e.t.Helper()
 	var list v1alpha1.RebalanceRequestList
-	e.must(e.Client.List(e.ctx, &list))
+	if err := e.Client.List(e.ctx, &list); !meta.IsNoMatchError(err) { // The CRD may be gone.
+		e.must(client.IgnoreNotFound(err))
+	}
 	return slices.DeleteFunc(list.Items, func(request v1alpha1.RebalanceRequest) bool {
 		return !e.serial && !slices.Contains(request.Spec.Namespaces, e.Namespace)
 	})

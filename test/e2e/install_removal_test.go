@@ -78,7 +78,7 @@ func testUninstallMidDrain(e *env) {
 	e.wantReleased(node)
 	e.wantEqual("placeholders", len(other.leftovers()), 0)
 	e.wantEqual("the controller of the pod that was lent", metav1.GetControllerOf(lender.pod("lone-0")).Kind, "ReplicaSet")
-	e.must(e.Client.Status().Patch(e.ctx, pod, client.RawPatch(types.MergePatchType, []byte(`{"status": {"phase": "Succeeded"}}`))))
+	e.markSucceeded(pod)
 	e.must(<-uninstalled)
 
 	var requests v1alpha1.RebalanceRequestList
@@ -117,4 +117,9 @@ func (e *env) runCleanupJob() *corev1.Pod {
 		e.t.Fatalf("%s: %v\n%s", cmd, err, output)
 	}
 	return pod
+}
+
+func (e *env) markSucceeded(pod *corev1.Pod) {
+	e.t.Helper()
+	e.must(e.Client.Status().Patch(e.ctx, pod, client.RawPatch(types.MergePatchType, []byte(`{"status": {"phase": "Succeeded"}}`))))
 }

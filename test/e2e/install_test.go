@@ -27,15 +27,7 @@ const releaseNamespace = "rebalancer"
 // TestInstall takes a sandbox of its own through the life of an installation, with the real helm and kubectl.
 func TestInstall(t *testing.T) {
 	t.Parallel()
-	s, err := sandbox.Start(t.Context(), sandbox.Options{EnforceOwnerReferences: true})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := s.Close(); err != nil {
-			t.Error(err)
-		}
-	})
+	s := ownSandbox(t, sandbox.Options{EnforceOwnerReferences: true})
 	system := fixture.Cluster{}
 	system.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: releaseNamespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}}})
 	system.Node("system", fixture.NodeLabel(corev1.LabelOSStable, "linux"))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/test/fixture"
+	"github.com/kube-rebalancer/rebalancer/test/sandbox"
 )
 
 func (e *env) bare(name string, options ...fixture.PodOption) *corev1.Pod {
@@ -59,4 +60,5 @@ func TestTheEvictorMayOnlyNominateAnUnschedulablePodAndOnlyReadMetrics(t *testin
 	e.must(c.Status().Patch(e.ctx, pod.DeepCopy(), strategic(`{"status":{"nominatedNodeName":"other"}}`)))
 	e.wantRefused("failing it", c.Status().Patch(e.ctx, pod.DeepCopy(), strategic(`{"status":{"phase":"Failed"}}`)))
 	e.wantRefused("labelling it", c.Patch(e.ctx, pod.DeepCopy(), strategic(`{"metadata":{"labels":{"a":"b"}}}`)))
+	e.wantEqual("its rights to metrics", e.metricsRights(sandbox.Evictor), "list nodes, get pods, list pods")
 }

@@ -40,14 +40,14 @@ func (e *env) awaitUse(node string, milliCPU int64) {
 	})
 }
 
-// schedulersMetricsRights lists what the scheduler may do in metrics.k8s.io.
-func (e *env) schedulersMetricsRights() string {
+// metricsRights lists what a Deployment's ServiceAccount may do in metrics.k8s.io.
+func (e *env) metricsRights(deployment string) string {
 	e.t.Helper()
 	var allowed []string
 	for _, resource := range []string{"nodes", "pods"} {
 		for _, verb := range []string{"get", "list", "watch"} {
 			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-				User:               "system:serviceaccount:kube-system:" + sandbox.Scheduler,
+				User:               "system:serviceaccount:kube-system:" + deployment,
 				ResourceAttributes: &authorizationv1.ResourceAttributes{Group: metrics.GroupName, Resource: resource, Verb: verb},
 			}}
 			if e.must(e.Client.Create(e.ctx, review)); review.Status.Allowed {
@@ -78,7 +78,7 @@ func TestTheSchedulerPlacesByUseOnceSwitchedOn(t *testing.T) {
 	e.serveMetrics()
 	e.awaitUse(hot, 3000)
 	e.awaitUse(quiet, 200)
-	e.wantEqual("the shipped scheduler's rights", e.schedulersMetricsRights(), "")
+	e.wantEqual("the shipped scheduler's rights", e.metricsRights(sandbox.Scheduler), "")
 	e.wantEqual("its choice", e.place("by-requests"), hot)
 
 	t.Cleanup(func() { e.must(e.InstallShipped(e.ctx)) })
@@ -87,7 +87,7 @@ func TestTheSchedulerPlacesByUseOnceSwitchedOn(t *testing.T) {
 	e.must(err)
 	e.must(e.Install(e.ctx, manifests))
 	e.eventually(func() error {
-		rights := e.schedulersMetricsRights()
+		rights := e.metricsRights(sandbox.Scheduler)
 		return expect(rights == "list nodes", "the scheduler's rights are %q", rights)
 	})
 	e.kill(sandbox.Scheduler)
