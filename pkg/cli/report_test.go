@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kube-rebalancer/rebalancer/test/fixture"
 )
 
@@ -15,8 +17,10 @@ type option struct {
 func TestEachCommandOfAReportPlansWhatTheReportSays(t *testing.T) {
 	workspace(t)
 	saveOtherClusters(t)
+	scratch := fixture.Volume("data", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	save(t, "pinned.json", shop(fixture.DefaultScheduler, scratch).Objects...)
 	commands, advised := 0, 0
-	for _, file := range []string{"stock.json", "outage.json", "gpus.json", "busy.json"} {
+	for _, file := range []string{"stock.json", "pinned.json", "outage.json", "gpus.json", "busy.json"} {
 		for _, f := range decode[struct {
 			Findings []struct {
 				option
@@ -59,7 +63,7 @@ func TestNamesInAReportStayText(t *testing.T) {
 			t.Errorf("a command has text from the cluster: %s", line)
 		}
 	}
-	if _, stderr, err := execute("", "report -f hostile.json -n a;b"); err == nil || !strings.Contains(stderr, "not the name of a namespace") {
+	if _, stderr, err := execute("", "report -f hostile.json -n a;b"); err == nil || !strings.Contains(stderr, "no namespace's name") {
 		t.Errorf("got %v, %s", err, stderr)
 	}
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -97,11 +98,24 @@ func listWatch(config *rest.Config, kind Kind) (*cache.ListWatch, error) {
 	if err != nil {
 		return nil, err
 	}
-	return cache.NewFilteredListWatchFromClient(client, kind.Resource, metav1.NamespaceAll, func(options *metav1.ListOptions) {
+	narrow := func(options *metav1.ListOptions) {
 		if kind.Kind == "Pod" {
 			options.FieldSelector = "status.phase!=Succeeded,status.phase!=Failed"
 		}
-	}), nil
+	}
+	empty, err := scheme.Scheme.New(version.WithKind(kind.Kind + "List"))
+	if err != nil {
+		return nil, err
+	}
+	source := cache.NewFilteredListWatchFromClient(client, kind.Resource, metav1.NamespaceAll, narrow)
+	skips := skipsOf(reflect.TypeOf(empty))
+	source.ListWithContextFunc = func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		narrow(&options)
+		list := &leanList{empty.DeepCopyObject().(wireList), skips}
+		err := client.Get().Resource(kind.Resource).VersionedParams(&options, metav1.ParameterCodec).Do(ctx).Into(list)
+		return list.wireList, err
+	}
+	return source, nil
 }
 
 func (k Kind) typed(obj runtime.Object) (runtime.Object, error) {

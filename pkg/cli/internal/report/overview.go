@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/policy"
@@ -71,9 +70,6 @@ func NewOverview(ctx context.Context, in planner.Input, namespaces, warnings []s
 	o := &Overview{Nodes: len(in.Snapshot.Nodes), time: in.Now, Warnings: orEmpty(slices.Clone(warnings))}
 	for _, node := range in.Snapshot.Nodes {
 		o.Pods += len(node.Pods)
-	}
-	if i := slices.IndexFunc(namespaces, func(name string) bool { return len(validation.IsDNS1123Label(name)) > 0 }); i >= 0 {
-		return nil, fmt.Errorf("--namespace: %q is not the name of a namespace", namespaces[i])
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -215,7 +211,7 @@ func (f *Finding) Outcome() string {
 	if f.Moves == 0 {
 		return "No pod can move as things are."
 	}
-	text := fmt.Sprintf("A run %s %d of them, in %s.", f.topic.verb, max(f.Found-f.Left, 0), terminal.Count(f.Moves, "move"))
+	text := fmt.Sprintf("A run %s %d, in %s.", f.topic.verb, max(f.Found-f.Left, 0), terminal.Count(f.Moves, "move"))
 	if savings := f.plan.Savings(); savings != "" {
 		text += " It saves " + savings + "."
 	}
