@@ -105,7 +105,7 @@ func (e *env) tokenFor(everywhere bool, rules ...rbacv1.PolicyRule) string {
 }
 
 func TestCLIReadsALiveClusterAndItsSnapshotAlike(t *testing.T) {
-	e := newEnv(t)
+	e := newSerialEnv(t) // The advice counts the Pending pods of the whole cluster.
 	full, empty := e.lopsided(func(p *corev1.PodTemplateSpec) {
 		p.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "PASSWORD", Value: "hunter2"}}
 	})

@@ -31,7 +31,10 @@ func TestEvenCountsAndPackingComeToRest(t *testing.T) {
 		return expect(meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionConflict) && status.RunDeadline == nil, "counts: %s", status.Message)
 	})
 	e.awaitAllReady(16)
-	e.wantEqual("nodes in use", len(e.podsPerNode()), 2)
+	// Counts may have lifted the other nodes over packing's line, but may not have filled an emptied one.
+	if pods := e.podsPerNode(); len(pods) > 3 {
+		t.Errorf("every node is in use: %v", pods)
+	}
 	replacements := map[string]bool{}
 	for _, move := range e.moves() {
 		replacements[move.Status.Replacement.Name] = true

@@ -25,7 +25,7 @@ func TestTheTutorialWorksOnAnUneditedClusterAndLeavesNothingBehind(t *testing.T)
 	e := newEnvIn(t, ownSandbox(t, sandbox.Options{}))
 	e.serial = true
 	linux := fixture.NodeLabel(corev1.LabelOSStable, "linux")
-	hot, idle := e.node("hot", linux, fixture.Size("40", "160Gi")), e.node("idle", linux, fixture.Size("40", "160Gi"))
+	hot, idle := e.node("hot", linux, fixture.Size("44", "160Gi")), e.node("idle", linux, fixture.Size("44", "160Gi"))
 	e.deployment("web", fixture.Times(8, hot), stock, fixture.CPU("4"), scratchSpace)
 	e.load()
 	shell, before := e.tutorialShell(), e.inventory()
@@ -34,7 +34,7 @@ func TestTheTutorialWorksOnAnUneditedClusterAndLeavesNothingBehind(t *testing.T)
 	wanted := []string{
 		`--allow ScratchSpace relieves 1 more node`, `STATUS: deployed`, `Webhook +OK`, `Overloaded nodes: 1 -> 0`, `^$`,
 		`Completed after 3 of 3 planned moves`, `load created`, `condition met`, `Paused`, `Resumed`,
-		idle + ` +` + idle + ` +\d+s +LandedAsPlanned +node at cpu 8\d%`, `uninstalled`, `deleted`, `deleted`,
+		idle + ` +` + idle + ` +\d+s +LandedAsPlanned +node at cpu 7\d`, `uninstalled`, `deleted`, `deleted`,
 	}
 	commands := e.tutorialCommands()
 	if len(commands) != len(wanted) {

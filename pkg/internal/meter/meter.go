@@ -70,8 +70,7 @@ func (m *Meter) Reconcile(ctx context.Context, _ types.NamespacedName) (time.Dur
 		pods, longest = append(pods, wanted...), max(longest, request.Spec.Load.Sustained())
 	}
 	if fault == nil {
-		samples, fault = m.Source.Pods(ctx, pods)
-		m.record(samples)
+		fault = m.Source.Pods(ctx, pods, m.record)
 	}
 	m.locked(func() {
 		if m.history.Fault = ""; fault != nil {

@@ -3,6 +3,7 @@ package usage
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -42,7 +43,7 @@ func NewClient(config *rest.Config) (Client, error) {
 func (c Client) Nodes(ctx context.Context) (samples []runtime.Object, _ error) {
 	list, err := c.API.NodeMetricses().List(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("the cluster does not serve metrics.k8s.io; install metrics-server: %w", err)
+		return nil, errors.New("the cluster does not serve metrics.k8s.io; install metrics-server")
 	} else if err != nil {
 		return nil, fmt.Errorf("listing the nodes in metrics.k8s.io: %w", err)
 	}
@@ -52,8 +53,9 @@ func (c Client) Nodes(ctx context.Context) (samples []runtime.Object, _ error) {
 	return samples, nil
 }
 
-// Pods returns a PodMetrics for each of the pods that has one. After a fault it returns the others too.
-func (c Client) Pods(ctx context.Context, pods []*cluster.Pod) (samples []runtime.Object, _ error) {
+// Pods passes on a PodMetrics for each of the pods that has one, a namespace at a time, so that they are
+// never all in memory. After a fault it carries on with the other namespaces.
+func (c Client) Pods(ctx context.Context, pods []*cluster.Pod, record func([]runtime.Object)) error {
 	wanted := map[string]sets.Set[string]{}
 	for _, pod := range pods {
 		if wanted[pod.Namespace] == nil {
@@ -69,14 +71,13 @@ func (c Client) Pods(ctx context.Context, pods []*cluster.Pod) (samples []runtim
 			found, err := c.inNamespace(ctx, namespace, names)
 			mu.Lock()
 			defer mu.Unlock()
-			if samples = append(samples, found...); err != nil {
+			if record(found); err != nil {
 				return fmt.Errorf("reading the pods of namespace %s in metrics.k8s.io: %w", namespace, err)
 			}
 			return nil
 		})
 	}
-	err := group.Wait()
-	return samples, err
+	return group.Wait()
 }
 
 func (c Client) inNamespace(ctx context.Context, namespace string, names sets.Set[string]) ([]runtime.Object, error) {
@@ -85,8 +86,8 @@ func (c Client) inNamespace(ctx context.Context, namespace string, names sets.Se
 	if len(names) > mostGets {
 		list, err := api.List(ctx, metav1.ListOptions{})
 		for i := 0; err == nil && i < len(list.Items); i++ {
-			if item := list.Items[i]; names.Has(item.Name) {
-				found = append(found, &item) // a copy, so that the rest of the list can go
+			if item := &list.Items[i]; names.Has(item.Name) {
+				found = append(found, item)
 			}
 		}
 		return found, err

@@ -22,6 +22,9 @@ import (
 // Fresh is how old a sample may be, and the longest gap that a series of them may have.
 const Fresh = 3 * time.Minute
 
+// smoothed is how many samples make a level. A pod needs no more, since nothing about it must be sustained.
+const smoothed = 3
+
 // History is the samples so far. Its zero value is empty. It is for one goroutine.
 type History struct {
 	// Fault says why the latest samples could not be had.
@@ -70,7 +73,8 @@ func (h *History) Add(obj runtime.Object) bool {
 	case *metrics.PodMetrics:
 		if use, ok := sumOf(m.Containers); ok {
 			key := types.NamespacedName{Namespace: m.Namespace, Name: m.Name}
-			h.pods[key] = h.pods[key].with(sample{m.Timestamp.Time, use})
+			s := h.pods[key].with(sample{m.Timestamp.Time, use})
+			h.pods[key] = slices.Delete(s, 0, max(0, len(s)-smoothed))
 		}
 	default:
 		return false

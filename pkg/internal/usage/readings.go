@@ -68,7 +68,7 @@ func (h *History) whyStale(now time.Time) string {
 // level smooths the end of a series, as the median of its last three samples. Unlike a mean, that
 // drops a lone spike or dip, and makes a longer one no longer than it was.
 func (s series) level() load.Use {
-	if len(s) < 3 {
+	if len(s) < smoothed {
 		return s[len(s)-1].Use
 	}
 	a, b, c := s[len(s)-3].Use, s[len(s)-2].Use, s[len(s)-1].Use

@@ -17,13 +17,17 @@ func (c *Cluster) Readings() *load.Readings {
 
 // SampleNodes asks a live cluster what its nodes use. A fault is kept as the reason why readings are missing.
 func (c *Cluster) SampleNodes(ctx context.Context) {
-	c.sample(func(client usage.Client) ([]runtime.Object, error) { return client.Nodes(ctx) })
+	c.sample(func(client usage.Client) error {
+		samples, err := client.Nodes(ctx)
+		c.record(samples)
+		return err
+	})
 }
 
 // SamplePods is SampleNodes for some pods, once nodes have readings.
 func (c *Cluster) SamplePods(ctx context.Context, pods []*cluster.Pod) {
 	if !c.Usage.Empty() {
-		c.sample(func(client usage.Client) ([]runtime.Object, error) { return client.Pods(ctx, pods) })
+		c.sample(func(client usage.Client) error { return client.Pods(ctx, pods, c.record) })
 	}
 }
 
@@ -37,19 +41,21 @@ func (c *Cluster) SampleAll(ctx context.Context) {
 	c.SamplePods(ctx, pods)
 }
 
-func (c *Cluster) sample(read func(usage.Client) ([]runtime.Object, error)) {
+func (c *Cluster) sample(read func(usage.Client) error) {
 	if c.config == nil {
 		return
 	}
-	var samples []runtime.Object
 	client, err := usage.NewClient(c.config)
 	if err == nil {
-		samples, err = read(client)
-	}
-	for _, sample := range samples {
-		c.Usage.Add(sample)
+		err = read(client)
 	}
 	if err != nil {
 		c.Usage.Fault = err.Error()
+	}
+}
+
+func (c *Cluster) record(samples []runtime.Object) {
+	for _, sample := range samples {
+		c.Usage.Add(sample)
 	}
 }
