@@ -97,7 +97,7 @@ func (s *step) notLent(ctx context.Context) (time.Duration, error) {
 // evictLent makes the last checks again, as far as they bear on a pod whose replacement is there.
 // The Eviction API would let the pod go too early: without a budget it refuses nothing.
 func (s *step) evictLent(ctx context.Context, lent *cluster.Pod, workload *cluster.Workload) (time.Duration, error) {
-	own := lent.Pod.DeepCopy()
+	own := lent.DeepCopy()
 	own.OwnerReferences = []metav1.OwnerReference{s.move.Status.Subject.Controller}
 	pod, spec := cluster.NewPod(own), &v1alpha1.RebalanceRequestSpec{PodScope: v1alpha1.ScopeAll}
 	if request := s.request(); request != nil {

@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// placeheld reports whether a placeholder holds a pod's room on its move's target.
-func (j *judge) placeheld(pod *corev1.Pod, move *podMove) bool {
+// hasPlaceholder reports whether a placeholder holds a pod's room on its move's target.
+func (j *judge) hasPlaceholder(pod *corev1.Pod, move *podMove) bool {
 	cpu := func(pod *corev1.Pod) int64 { return pod.Spec.Containers[0].Resources.Requests.Cpu().MilliValue() }
 	for _, other := range j.pods {
 		if other.Labels[placeholderLabel] == string(move.UID) && other.Status.NominatedNodeName == move.Spec.TargetNode {
