@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
 	"k8s.io/dynamic-resource-allocation/resourceslice/tracker"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -110,6 +111,11 @@ func (e *engine) build(name string) (*scheduler, error) {
 	}
 	registry := plugins.NewInTreeRegistry()
 	registry[lowrequested.Name] = lowrequested.New
+	for name, build := range registry {
+		registry[name] = func(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
+			return build(ctx, args, inline{handle})
+		}
+	}
 	built, err := frameworkruntime.NewFramework(e.ctx, registry, withoutHolds(p.KubeSchedulerProfile),
 		frameworkruntime.WithClientSet(client),
 		frameworkruntime.WithInformerFactory(factory),
@@ -122,6 +128,17 @@ func (e *engine) build(name string) (*scheduler, error) {
 		return nil, err
 	}
 	return &scheduler{built, factory, spreadsByDefault(p)}, e.fill(factory)
+}
+
+// inline has plugins do their work on the calling goroutine. Waking another costs more than most of it.
+type inline struct{ fwk.Handle }
+
+func (h inline) Parallelizer() fwk.Parallelizer { return h }
+
+func (inline) Until(_ context.Context, pieces int, do workqueue.DoWorkPieceFunc, _ string) {
+	for piece := range pieces {
+		do(piece)
+	}
 }
 
 // withoutHolds drops PlannedMove. In a simulation, a hold is an expected pod on its target.

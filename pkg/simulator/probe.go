@@ -80,7 +80,7 @@ func (p *Probe) prepare(node int) {
 		p.defaultSelector()
 		p.shown = p.infos(p.sim.Nodes())
 	} else {
-		p.shown = p.infos(p.sim.relevantToFilters(p.original, node))
+		p.shown = p.relevantToFilters(node)
 	}
 	p.state = framework.NewCycleState()
 	p.show(p.shown)
@@ -93,7 +93,7 @@ func (p *Probe) node(i int) *framework.NodeInfo {
 	}
 	if p.vacated == nil {
 		p.vacated = p.sim.nodes[i].SnapshotConcrete()
-		remove(p.vacated, p.gone)
+		p.sim.remove(p.vacated, p.gone)
 	}
 	return p.vacated
 }

@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/utils/ptr"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
@@ -22,13 +24,47 @@ import (
 // candidate node whole, and a property test compares the outcome with the plain framework.
 
 // relevantToFilters is for judging any node, or only one. Anti-affinity by host then needs that host alone.
-func (s *Simulator) relevantToFilters(pod *cluster.Pod, only int) (nodes []int) {
-	if only == nowhere {
-		nodes = s.hosts(hardSelectors(pod, true), s.pods.Repelling(pod.Labels))
-	} else {
-		nodes = s.hosts(hardSelectors(pod, false), s.pods.RepellingAround(pod.Labels))
-		nodes = distinct(append(nodes, s.sameHost(only)...))
+// Most nodes are shown with only the pods that the probed pod's rules may select.
+func (p *Probe) relevantToFilters(only int) []fwk.NodeInfo {
+	s, pod := p.sim, p.original
+	selected, narrowed := s.selected(hardSelectors(pod, only == nowhere))
+	if !narrowed {
+		return p.infos(s.Nodes())
 	}
+	whole, repelling := slices.Clone(s.expected), s.pods.Repelling
+	if only != nowhere {
+		whole, repelling = append(whole, s.sameHost(only)...), s.pods.RepellingAround
+	}
+	whole = distinct(whole)
+	nodes := s.withStandIns(pod, s.hosts(whole, selected, repelling(pod.Labels)))
+	shown, parts := p.infos(nodes), make([]withPods, len(nodes))
+	for i, node := range nodes {
+		if _, found := slices.BinarySearch(whole, node); !found {
+			parts[i].NodeInfo = p.node(node)
+			shown[i] = &parts[i]
+		}
+	}
+	for _, other := range selected {
+		i, _ := slices.BinarySearch(nodes, other.node)
+		// It may have been taken off its node, or match two selectors.
+		if part := &parts[i]; part.NodeInfo != nil && slices.Contains(part.Pods, other.info) &&
+			!slices.Contains(part.pods, other.info) {
+			part.pods = append(part.pods, other.info)
+		}
+	}
+	return shown
+}
+
+// withPods is a node that lists only some of its pods.
+type withPods struct {
+	*framework.NodeInfo
+	pods []fwk.PodInfo
+}
+
+func (n *withPods) GetPods() []fwk.PodInfo { return n.pods }
+
+// withStandIns adds nodes that stand for the empty domains of a pod's hard spread.
+func (s *Simulator) withStandIns(pod *cluster.Pod, nodes []int) []int {
 	var keys []string
 	minDomains, retainted := 0, -1 // Taints do not matter, unless a constraint honours them.
 	for _, c := range pod.Spec.TopologySpreadConstraints {
@@ -64,20 +100,32 @@ func (s *Simulator) relevantToScores(pod *cluster.Pod, byDefault labels.Selector
 			selectors = append(selectors, spreadSelector(c))
 		}
 	}
-	return s.hosts(selectors, slices.Concat(s.pods.Requiring(pod.Labels), s.pods.Preferring(pod.Labels)))
+	selected, narrowed := s.selected(selectors)
+	if !narrowed {
+		return s.Nodes()
+	}
+	return s.hosts(s.expected, selected, slices.Concat(s.pods.Requiring(pod.Labels), s.pods.Preferring(pod.Labels)))
 }
 
-// hosts returns the nodes that may have a pod which matches a selector or is among those given.
-func (s *Simulator) hosts(selectors []labels.Selector, selecting []*podindex.Class) []int {
-	nodes := slices.Clone(s.expected)
+// selected returns the places of the pods that may match a selector, or false if that could be any pod.
+func (s *Simulator) selected(selectors []labels.Selector) (places []place, narrowed bool) {
 	for _, selector := range selectors {
 		pods, narrowed := s.pods.Matching(selector)
 		if !narrowed {
-			return s.Nodes()
+			return nil, false
 		}
-		for _, other := range pods {
-			nodes = append(nodes, s.Where(other))
+		for _, pod := range pods {
+			places = append(places, s.placeOf(pod))
 		}
+	}
+	return places, true
+}
+
+// hosts returns the given nodes and those of the given pods, in order.
+func (s *Simulator) hosts(nodes []int, selected []place, selecting []*podindex.Class) []int {
+	nodes = slices.Clone(nodes)
+	for _, other := range selected {
+		nodes = append(nodes, other.node)
 	}
 	for _, class := range selecting {
 		for _, other := range class.Pods {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/podindex"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/replacement"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/room"
 	"github.com/kube-rebalancer/rebalancer/pkg/profile"
@@ -27,15 +28,21 @@ type Simulator struct {
 	*engine
 	nodes    []*framework.NodeInfo
 	owned    []bool // nodes[i] is this simulator's copy, not the snapshot's
-	moved    map[*corev1.Pod]int
+	moved    map[*corev1.Pod]place
 	expected []int // nodes that hold a pod which no index knows of
 	// retainted changes whenever a node's taints do.
 	retainted int
 }
 
+// place is where a pod is, and what stands for it there.
+type place struct {
+	node int
+	info fwk.PodInfo
+}
+
 // New returns a Simulator of the snapshot as it is. It frees its resources when the context ends.
 func New(ctx context.Context, snapshot *cluster.Snapshot, profiles profile.Profiles) *Simulator {
-	s := &Simulator{engine: newEngine(ctx, snapshot, profiles), owned: make([]bool, len(snapshot.Nodes)), moved: map[*corev1.Pod]int{}}
+	s := &Simulator{engine: newEngine(ctx, snapshot, profiles), owned: make([]bool, len(snapshot.Nodes)), moved: map[*corev1.Pod]place{}}
 	s.nodes = make([]*framework.NodeInfo, len(snapshot.Nodes))
 	for i, node := range snapshot.Nodes {
 		s.nodes[i] = node.Info
@@ -77,18 +84,23 @@ func (s *Simulator) Index(name string) (int, bool) {
 	return i, ok
 }
 
+// PodIndex returns the index of the snapshot's pods, which is too costly to build twice.
+func (s *Simulator) PodIndex() *podindex.Index { return s.pods }
+
 // nowhere is the place of a Pending pod.
 const nowhere = -1
 
 // Where returns the node that a pod of the snapshot is on now, or -1 if it has none.
-func (s *Simulator) Where(pod *cluster.Pod) int {
-	if node, ok := s.moved[pod.Pod]; ok {
-		return node
+func (s *Simulator) Where(pod *cluster.Pod) int { return s.placeOf(pod).node }
+
+func (s *Simulator) placeOf(pod *cluster.Pod) place {
+	if p, ok := s.moved[pod.Pod]; ok {
+		return p
 	}
 	if pod.Spec.NodeName == "" {
-		return nowhere
+		return place{node: nowhere}
 	}
-	return s.indexOf[pod.Spec.NodeName]
+	return place{s.indexOf[pod.Spec.NodeName], pod.Info}
 }
 
 func (s *Simulator) edit(node int) *framework.NodeInfo {
@@ -102,32 +114,33 @@ func (s *Simulator) edit(node int) *framework.NodeInfo {
 // A Pending pod goes itself, and back to -1.
 func (s *Simulator) Move(pod *cluster.Pod, to int) {
 	if from := s.Where(pod); from != nowhere {
-		remove(s.edit(from), pod)
+		s.remove(s.edit(from), pod)
 	}
+	info := pod.Info
 	switch {
 	case to == nowhere:
 	case s.snapshot.Nodes[to].Name == pod.Spec.NodeName:
-		s.edit(to).AddPodInfo(pod.Info)
+		s.edit(to).AddPodInfo(info)
 	default:
 		next := replacement.Of(s.snapshot, pod)
-		s.edit(to).AddPodInfo(next.Info)
+		info = next.Info
+		s.edit(to).AddPodInfo(info)
 		if (next.Spec.Affinity != pod.Spec.Affinity || pod.Spec.NodeName == "") && !slices.Contains(s.expected, to) {
 			s.expected = append(s.expected, to)
 		}
 	}
-	s.moved[pod.Pod] = to
+	s.moved[pod.Pod] = place{to, info}
 }
 
 // Remove takes a pod that is not going to be moved off its node, and returns a function that puts it back.
 func (s *Simulator) Remove(pod *cluster.Pod) (restore func()) {
 	node := s.Where(pod)
-	held := remove(s.edit(node), pod)
+	held := s.remove(s.edit(node), pod)
 	return func() { s.edit(node).AddPodInfo(held) }
 }
 
-func remove(node *framework.NodeInfo, pod *cluster.Pod) fwk.PodInfo {
-	// The node may hold the pod's replacement, which can have other rules.
-	held := node.Pods[slices.IndexFunc(node.Pods, func(info fwk.PodInfo) bool { return info.GetPod().UID == pod.UID })]
+func (s *Simulator) remove(node *framework.NodeInfo, pod *cluster.Pod) fwk.PodInfo {
+	held := s.placeOf(pod).info                          // It may be the pod's replacement, which can have other rules.
 	_ = node.RemovePod(klog.Background(), held.GetPod()) // It fails only if the pod is not there, and Where says it is.
 	if len(schedutil.GetHostPorts(pod.Pod)) == 0 {
 		return held
@@ -143,10 +156,11 @@ func remove(node *framework.NodeInfo, pod *cluster.Pod) fwk.PodInfo {
 
 // Terminate has a pod keep its room, but no longer count towards a topology spread. It cannot be moved afterwards.
 func (s *Simulator) Terminate(pod *cluster.Pod) {
-	node, going := s.edit(s.Where(pod)), *pod.Pod
-	going.DeletionTimestamp = &metav1.Time{}
-	remove(node, pod)
-	node.AddPod(&going)
+	node, going, info := s.Where(pod), *pod.Pod, *pod.Info
+	going.DeletionTimestamp, info.Pod = &metav1.Time{}, &going
+	s.remove(s.edit(node), pod)
+	s.edit(node).AddPodInfo(&info)
+	s.moved[pod.Pod] = place{node, &info}
 }
 
 // Expect adds to a node the replacement of a pod, while the pod itself stays where it is.

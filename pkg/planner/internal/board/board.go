@@ -74,6 +74,8 @@ type Board struct {
 	claims map[claim][]*cluster.Pod
 	rules  map[class]*Rules
 	likes  map[string]*likes
+	// unchanged has the classes whose template adds nothing to them.
+	unchanged map[class]bool
 }
 
 // Flight is a move under way.
@@ -89,13 +91,13 @@ func New(ctx context.Context, s Setup) *Board {
 	count := len(s.Snapshot.Nodes)
 	b := &Board{
 		Snapshot: s.Snapshot, Nodes: s.Snapshot.Nodes, Now: s.Now, Sim: simulator.New(ctx, s.Snapshot, s.Profiles),
-		Amounts: newAmounts(s), index: podindex.New(s.Snapshot.Nodes),
-		prices: s.Prices, held: map[*cluster.Pod]int{}, promised: map[string]bool{},
+		Amounts: newAmounts(s), prices: s.Prices, held: map[*cluster.Pod]int{}, promised: map[string]bool{},
 		usable: make([]bool, count), closed: make([]bool, count), residents: make([][]*cluster.Pod, count),
 		received: make([]int, count), versions: make([]int, count),
-		away: map[*cluster.Pod]int{}, next: map[*cluster.Pod]*cluster.Pod{},
+		away: map[*cluster.Pod]int{}, next: map[*cluster.Pod]*cluster.Pod{}, unchanged: map[class]bool{},
 		pools: newPools(s.Snapshot.Nodes), counts: newCounts(count), rules: map[class]*Rules{}, likes: map[string]*likes{},
 	}
+	b.index = b.Sim.PodIndex()
 	for i, node := range b.Nodes {
 		b.usable[i], b.residents[i] = cluster.Usable(node.Node) && !Serverless(node), node.Pods
 		for _, pod := range node.Terminating {
@@ -229,9 +231,18 @@ func (b *Board) Epoch() int { return b.epoch }
 
 // Next returns a pod as its replacement would be.
 func (b *Board) Next(pod *cluster.Pod) *cluster.Pod {
-	next, known := b.next[pod]
-	if !known {
-		next = replacement.Of(b.Snapshot, pod)
+	key := class{pod.Requests, pod.LabelSet}
+	if b.unchanged[key] {
+		return pod
+	}
+	next := b.next[pod]
+	if next != nil {
+		return next
+	}
+	// A StatefulSet's partition gives siblings different templates.
+	if next = replacement.Of(b.Snapshot, pod); next == pod && b.Snapshot.Workload(pod.ControllerUID()).TemplateOf(pod) != nil {
+		b.unchanged[key] = true
+	} else {
 		b.next[pod] = next
 	}
 	return next

@@ -26,13 +26,18 @@ type counts struct {
 	*Request
 	target []int
 	// known has each node's count, as of a version of the node.
-	known []struct{ count, version int }
+	known []counted
 	// emptiest has each pool's emptiest node, as of a time on the board's clock.
 	emptiest map[*board.Pool]struct{ node, clock int }
 }
 
+type counted struct {
+	count, version int
+	residents      []*cluster.Pod
+}
+
 func newCounts(b *board.Board, r *Request) (Goal, error) {
-	g := &counts{Request: r, target: make([]int, len(b.Nodes)), known: make([]struct{ count, version int }, len(b.Nodes))}
+	g := &counts{Request: r, target: make([]int, len(b.Nodes)), known: make([]counted, len(b.Nodes))}
 	g.emptiest = map[*board.Pool]struct{ node, clock int }{}
 	selectors := make([]labels.Selector, len(r.Spec.NodeTargets))
 	for i, t := range r.Spec.NodeTargets {
@@ -53,16 +58,26 @@ func newCounts(b *board.Board, r *Request) (Goal, error) {
 	return g, nil
 }
 
+// count looks only at the pods that have left or come. Residents keep their order.
 func (g *counts) count(b *board.Board, node int) int {
 	known := &g.known[node]
-	if known.version != b.Version(node) {
-		known.count, known.version = 0, b.Version(node)
-		for _, pod := range b.Residents(node) {
-			if g.Guard.InScope(pod) {
-				known.count++
-			}
+	if known.version == b.Version(node) {
+		return known.count
+	}
+	arrived := b.Residents(node)
+	for _, pod := range known.residents {
+		if len(arrived) > 0 && arrived[0] == pod {
+			arrived = arrived[1:]
+		} else if g.Guard.InScope(pod) {
+			known.count--
 		}
 	}
+	for _, pod := range arrived {
+		if g.Guard.InScope(pod) {
+			known.count++
+		}
+	}
+	known.version, known.residents = b.Version(node), b.Residents(node)
 	return known.count
 }
 

@@ -18,11 +18,16 @@ type repair struct {
 	rules []v1alpha1.RepairRule
 	// leastRegret is that of the best node for the pods with these rules.
 	leastRegret map[*board.Rules]int
+	tainted     []bool
 }
 
-func newRepair(_ *board.Board, r *Request) (Goal, error) {
+func newRepair(b *board.Board, r *Request) (Goal, error) {
 	unlisted := func(name v1alpha1.RepairRule) bool { return !slices.Contains(r.Spec.Repair.Rules, name) }
-	return &repair{r, slices.DeleteFunc(v1alpha1.RepairRules(), unlisted), map[*board.Rules]int{}}, nil
+	g := &repair{Request: r, rules: slices.DeleteFunc(v1alpha1.RepairRules(), unlisted), leastRegret: map[*board.Rules]int{}}
+	for _, node := range b.Nodes {
+		g.tainted = append(g.tainted, len(node.Spec.Taints) > 0)
+	}
+	return g, nil
 }
 
 // breach is one way in which a pod is misplaced. The pods of a crowded domain have the same key.

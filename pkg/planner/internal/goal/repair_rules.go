@@ -72,6 +72,9 @@ func untoleratedTaints(g *repair, b *board.Board, pod *cluster.Pod) func(int) in
 		effects = append(effects, corev1.TaintEffectPreferNoSchedule)
 	}
 	return func(node int) int {
+		if !g.tainted[node] {
+			return 0
+		}
 		return int(one(slices.ContainsFunc(board.Untolerated(pod, b.Nodes[node].Node, effects...), g.minds)))
 	}
 }
