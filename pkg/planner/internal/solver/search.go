@@ -51,7 +51,7 @@ func (t *trip) candidate(node int, order float64) candidate {
 		load = -load
 	}
 	if chance := t.style.chance; chance != nil {
-		load += chance.Float64() * chance.Float64() / 4
+		load += chance.Float64() * chance.Float64()
 	}
 	return candidate{node: node, order: order, load: load}
 }

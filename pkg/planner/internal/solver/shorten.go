@@ -11,7 +11,10 @@ import (
 
 // Redrafting ends when its work is used up, or after so many tries in a row that bring nothing.
 // Counting work rather than time, and seeding chance, keeps the plan the same on every machine.
-const redraftWork, patience, patiencePerMove = 30_000_000, 200, 10
+const redraftWork, patience, patiencePerMove = 30_000_000, 400, 10
+
+// detour is how much worse than the best so far, in nodes, a draft may be and still be built on.
+const detour = 0.08
 
 // scattered is the most pods that one redraft tries by chance.
 const scattered = 30
@@ -94,9 +97,14 @@ func (s *Solver) replay(moves []Move) {
 }
 
 // redraft is for clusters too tight for the first plan to be known as the best. Again and again it takes
-// back the moves of a few nodes and relieves them in another way, and keeps what is no worse.
+// back the moves of a few nodes and relieves them in another way, and ends with the best draft.
 func (s *Solver) redraft(eligible filter, troubled []int) {
 	chance, merit, budget := rand.New(rand.NewPCG(1, 1)), s.merit(), s.work+redraftWork
+	// In a long plan, small losses in many places would use up the detour and never be made good.
+	best, slack := s.Board.Mark(), goal.Epsilon
+	if len(s.moves) <= scattered {
+		slack = detour
+	}
 	for vain := 0; vain < patience+patiencePerMove*len(s.moves) && s.work < budget; vain++ {
 		mark, nodes := s.Board.Mark(), []int{troubled[chance.IntN(len(troubled))]}
 		for range min(len(s.moves), chance.IntN(4)) {
@@ -104,18 +112,19 @@ func (s *Solver) redraft(eligible filter, troubled []int) {
 		}
 		nodes = s.reopen(nodes)
 		kept := len(s.moves)
-		s.style.chance, s.style.tight = chance, chance.IntN(4) > 0
+		s.style.chance, s.style.tight = chance, chance.IntN(10) > 0
 		s.relieveAgain(slices.DeleteFunc(eligible(s.Request.Violations(s.Board)), func(v goal.Violation) bool {
 			return !slices.Contains(nodes, v.Node) && chance.IntN(len(troubled)) >= bystanders
 		}))
 		s.prune(kept)
 		switch after := s.merit(); {
 		case after < merit-goal.Epsilon:
-			merit, vain = after, 0
-		case after > merit+goal.Epsilon:
+			merit, best, vain = after, s.Board.Mark(), 0
+		case after > merit+slack:
 			s.Board.Rewind(mark)
 		}
 	}
+	s.Board.Rewind(best)
 }
 
 // reopen withdraws the moves off some nodes, and those that took the room which they freed. It returns
@@ -137,7 +146,7 @@ func (s *Solver) relieveAgain(violations []goal.Violation) {
 	}
 	// The last room is often best filled with small pods, and a node may best shed more than it must, so
 	// as to take a pod of another shape.
-	if chance.IntN(2) == 0 {
+	if chance.IntN(7) > 0 {
 		var pods []*cluster.Pod
 		for _, v := range violations {
 			pods = append(pods, s.movable(v.Pods())...)
