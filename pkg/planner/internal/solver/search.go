@@ -23,6 +23,7 @@ type style struct {
 	tight bool
 	// chance blurs the choice, and has the pod's preferences give way to it.
 	chance *rand.Rand
+	daring
 	// rough skips the filters, for a draft that is checked afterwards.
 	rough bool
 }
@@ -51,7 +52,7 @@ func (t *trip) candidate(node int, order float64) candidate {
 		load = -load
 	}
 	if chance := t.style.chance; chance != nil {
-		load += chance.Float64() * chance.Float64()
+		load += chance.Float64() * chance.Float64() * t.style.blur
 	}
 	return candidate{node: node, order: order, load: load}
 }

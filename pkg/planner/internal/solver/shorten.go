@@ -13,8 +13,16 @@ import (
 // Counting work rather than time, and seeding chance, keeps the plan the same on every machine.
 const redraftWork, patience, patiencePerMove = 30_000_000, 400, 10
 
-// detour is how much worse than the best so far, in nodes, a draft may be and still be built on.
-const detour = 0.08
+// daring is how far a redraft strays.
+type daring struct {
+	// scatter is the share of redrafts that first move pods by chance, and blur how much load chance may add to a target.
+	scatter, blur float64
+	// detour is how much worse than the best so far, in nodes, a draft may be and still be built on.
+	detour float64
+}
+
+// A short plan can be searched widely. In a long one, small losses in many places would never be made good.
+var bold, cautious = daring{0.85, 1, 0.08}, daring{0.3, 0.25, goal.Epsilon}
 
 // scattered is the most pods that one redraft tries by chance.
 const scattered = 30
@@ -100,10 +108,9 @@ func (s *Solver) replay(moves []Move) {
 // back the moves of a few nodes and relieves them in another way, and ends with the best draft.
 func (s *Solver) redraft(eligible filter, troubled []int) {
 	chance, merit, budget := rand.New(rand.NewPCG(1, 1)), s.merit(), s.work+redraftWork
-	// In a long plan, small losses in many places would use up the detour and never be made good.
-	best, slack := s.Board.Mark(), goal.Epsilon
-	if len(s.moves) <= scattered {
-		slack = detour
+	best := s.Board.Mark()
+	if s.style.daring = cautious; len(s.moves) <= scattered {
+		s.style.daring = bold
 	}
 	for vain := 0; vain < patience+patiencePerMove*len(s.moves) && s.work < budget; vain++ {
 		mark, nodes := s.Board.Mark(), []int{troubled[chance.IntN(len(troubled))]}
@@ -120,7 +127,7 @@ func (s *Solver) redraft(eligible filter, troubled []int) {
 		switch after := s.merit(); {
 		case after < merit-goal.Epsilon:
 			merit, best, vain = after, s.Board.Mark(), 0
-		case after > merit+slack:
+		case after > merit+s.style.detour:
 			s.Board.Rewind(mark)
 		}
 	}
@@ -146,7 +153,7 @@ func (s *Solver) relieveAgain(violations []goal.Violation) {
 	}
 	// The last room is often best filled with small pods, and a node may best shed more than it must, so
 	// as to take a pod of another shape.
-	if chance.IntN(7) > 0 {
+	if chance.Float64() < s.style.scatter {
 		var pods []*cluster.Pod
 		for _, v := range violations {
 			pods = append(pods, s.movable(v.Pods())...)
