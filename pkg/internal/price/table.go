@@ -68,9 +68,8 @@ func read(text io.Reader) (map[row]float64, error) {
 		case strings.TrimSpace(strings.Join(cells, "")) == "":
 			continue
 		case layout == nil:
-			layout, err = layoutOf(cells)
-		}
-		if err == nil {
+			layout, err = begin(prices, cells)
+		default:
 			err = layout.add(prices, cells)
 		}
 		if line, _ := reader.FieldPos(0); err != nil {
@@ -83,19 +82,23 @@ func read(text io.Reader) (map[row]float64, error) {
 type table struct {
 	at    [len(columns)]int
 	width int
-	// header is true until the header has been passed.
-	header bool
 }
 
 const wantedColumns = "the columns instance type, capacity type and price per hour, with commas between them"
 
-// layoutOf takes the first row for a header if it names a price.
-func layoutOf(cells []string) (*table, error) {
+// begin reads the first row, which is a header if it names a price.
+func begin(prices map[row]float64, cells []string) (*table, error) {
+	if strings.Contains(strings.Join(cells, ""), "\r") {
+		return nil, errors.New(`lines end in a bare carriage return; save the file as "CSV UTF-8"`)
+	}
 	t := &table{at: [...]int{0, 1, 2}, width: len(columns)}
 	named := func(word string) func(string) bool {
 		return func(cell string) bool { return strings.Contains(strings.ToLower(cell), word) }
 	}
-	if t.header = slices.ContainsFunc(cells, named("price")); !t.header {
+	if !slices.ContainsFunc(cells, named("price")) {
+		if err := t.add(prices, cells); err != nil {
+			return nil, fmt.Errorf("%w; if this line is a title, remove it", err)
+		}
 		return t, nil
 	}
 	t.width = len(cells)
@@ -109,10 +112,6 @@ func layoutOf(cells []string) (*table, error) {
 }
 
 func (t *table) add(prices map[row]float64, cells []string) error {
-	if t.header {
-		t.header = false
-		return nil
-	}
 	// A cell too many is most likely the rest of a price with a decimal comma.
 	if len(cells) <= slices.Max(t.at[:]) || strings.TrimSpace(strings.Join(cells[min(t.width, len(cells)):], "")) != "" {
 		return fmt.Errorf("%.80q does not have %s, and a decimal point in the price", strings.Join(cells, ","), wantedColumns)

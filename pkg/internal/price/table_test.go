@@ -60,6 +60,8 @@ func TestABadTableIsRefusedWithItsCause(t *testing.T) {
 		"a,spot,1\nm5.large,spot,\"0,035\"\n":   `line 2: "0,035" is not a price`,
 		"m5.large,spot,$0.035\n":                "no currency sign",
 		"m5.large,spot,-1\n":                    "not a price",
+		"instance,capacity,price\ra,spot,1\r":   "carriage return",
+		"Our nodes,,\na,spot,1\n":               "is a title",
 		"m5.large,spot,NaN\n":                   "not a price",
 		"a,spot,1\na,spot,2\n":                  "another price on an earlier line",
 		"instance,capacity,price,monthly price": "once each",
