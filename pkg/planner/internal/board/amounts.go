@@ -94,17 +94,20 @@ func requested(snapshot *cluster.Snapshot) sets.Set[corev1.ResourceName] {
 	return names
 }
 
-func (a *Amounts) row(pod *cluster.Pod) []int64 {
-	row, known := a.rows[pod.Requests] // Most siblings have the same pointer.
+func (a *Amounts) row(pod *cluster.Pod) []int64 { return a.rowWith(pod, pod.Requests) }
+
+// rowWith is the row that a pod would have with other requests.
+func (a *Amounts) rowWith(pod *cluster.Pod, requests fwk.Resource) []int64 {
+	row, known := a.rows[requests] // Most siblings have the same pointer.
 	if !known {
 		row = make([]int64, len(a.Resources))
 		for r, name := range a.Resources {
-			row[r] = load.Asked(pod.Requests, name)
+			row[r] = load.Asked(requests, name)
 		}
-		a.rows[pod.Requests] = row
+		a.rows[requests] = row
 	}
 	if a.readings != nil {
-		return a.withUse(pod, row)
+		return a.withUse(sized{pod, requests}, row)
 	}
 	return row
 }

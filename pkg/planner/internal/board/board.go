@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
@@ -76,6 +77,8 @@ type Board struct {
 	likes  map[string]*likes
 	// unchanged has the classes whose template adds nothing to them.
 	unchanged map[class]bool
+	// asked has the requests of a class's replacements.
+	asked map[class]fwk.Resource
 }
 
 // Flight is a move under way.
@@ -95,6 +98,7 @@ func New(ctx context.Context, s Setup) *Board {
 		usable: make([]bool, count), closed: make([]bool, count), residents: make([][]*cluster.Pod, count),
 		received: make([]int, count), versions: make([]int, count),
 		away: map[*cluster.Pod]int{}, next: map[*cluster.Pod]*cluster.Pod{}, unchanged: map[class]bool{},
+		asked: map[class]fwk.Resource{},
 		pools: newPools(s.Snapshot.Nodes), counts: newCounts(count), rules: map[class]*Rules{}, likes: map[string]*likes{},
 	}
 	b.index = b.Sim.PodIndex()
@@ -248,8 +252,18 @@ func (b *Board) Next(pod *cluster.Pod) *cluster.Pod {
 	return next
 }
 
-// Asks returns the room that a pod's replacement needs.
-func (b *Board) Asks(pod *cluster.Pod) []int64 { return b.row(b.Next(pod)) }
+// Asks returns the room that a pod's replacement needs. It is asked of most pods, so it makes one
+// replacement for each class, not one for each pod.
+func (b *Board) Asks(pod *cluster.Pod) []int64 {
+	key := class{pod.Requests, pod.LabelSet}
+	requests, known := b.asked[key]
+	if !known {
+		if requests = b.Next(pod).Requests; pod.Owner() != nil && pod.Owner().Kind != "StatefulSet" {
+			b.asked[key] = requests
+		}
+	}
+	return b.rowWith(pod, requests)
+}
 
 // Has returns the room that a pod takes where it is.
 func (b *Board) Has(pod *cluster.Pod) []int64 {

@@ -70,6 +70,9 @@ func (b *Board) Pool(pod *cluster.Pod, anyArchitecture bool) *Pool {
 	return pool
 }
 
+// PlainlyOnePool reports whether two pods have the same Pool, where that is seen without a lookup.
+func (b *Board) PlainlyOnePool(x, y *cluster.Pod) bool { return !b.mixed && x.Placement == y.Placement }
+
 func (k poolKey) runsOn(node platform) bool {
 	agree := func(a, b string) bool { return a == "" || b == "" || a == b }
 	return agree(k.os, node.os) && agree(k.build, node.build) &&

@@ -3,6 +3,8 @@ package board
 import (
 	"slices"
 
+	fwk "k8s.io/kube-scheduler/framework"
+
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/load"
 )
@@ -14,14 +16,14 @@ type measured struct {
 	readings *load.Readings
 	// byUse is true if the request being planned goes by use.
 	byUse   bool
-	useRows map[*cluster.Pod][]int64
+	useRows map[sized][]int64
 }
 
 func (a *Amounts) measure(s Setup) {
 	if s.Usage == nil {
 		return
 	}
-	a.measured = measured{s.Usage, s.ByUse, map[*cluster.Pod][]int64{}}
+	a.measured = measured{s.Usage, s.ByUse, map[sized][]int64{}}
 	for i, node := range s.Snapshot.Nodes {
 		if use, ok := s.Usage.Nodes[node.Name]; ok {
 			a.setUse(a.settled.row(i), use.Least)
@@ -34,15 +36,21 @@ func (a *Amounts) setUse(row []int64, use load.Use) {
 	row[a.Room+CPU], row[a.Room+Memory] = use.MilliCPU, use.Memory
 }
 
-func (a *Amounts) withUse(pod *cluster.Pod, requested []int64) []int64 {
-	row, known := a.useRows[pod]
+// sized is a pod with its own requests, or its replacement's.
+type sized struct {
+	pod      *cluster.Pod
+	requests fwk.Resource
+}
+
+func (a *Amounts) withUse(key sized, requested []int64) []int64 {
+	row, known := a.useRows[key]
 	if !known {
 		row = requested
-		if use, ok := a.readings.Pods[pod.UID]; ok {
+		if use, ok := a.readings.Pods[key.pod.UID]; ok {
 			row = slices.Clone(row)
 			a.setUse(row, use)
 		}
-		a.useRows[pod] = row
+		a.useRows[key] = row
 	}
 	return row
 }

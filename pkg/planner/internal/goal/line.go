@@ -141,11 +141,15 @@ func (l *Lines) at(b *board.Board, node int) line {
 	}
 	var inScope, others line
 	var counted []*board.Pool
+	var latest *cluster.Pod
 	for _, pod := range b.Residents(node) {
+		if latest != nil && b.PlainlyOnePool(pod, latest) {
+			continue
+		}
 		switch pool := l.request.Pool(b, pod); {
 		case slices.Contains(counted, pool), pod.PartOfNode():
 		case l.request.Guard.InScope(pod):
-			inScope, counted = inScope.lower(l.above(b, pool)), append(counted, pool)
+			inScope, counted, latest = inScope.lower(l.above(b, pool)), append(counted, pool), pod
 		case inScope == nil:
 			others = others.lower(l.above(b, pool))
 		}

@@ -46,7 +46,7 @@ func (t *trip) sites(helpers, width int) (nearest []site) {
 			all = append(all, s)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b site) int { return cmp.Or(a.least-b.least, cmp.Compare(a.gap, b.gap)) })
+	slices.SortFunc(all, func(a, b site) int { return cmp.Or(a.least-b.least, cmp.Compare(a.gap, b.gap), a.node-b.node) })
 	for _, s := range all {
 		if len(nearest) == width {
 			break
