@@ -258,6 +258,7 @@ func (b *Board) Asks(pod *cluster.Pod) []int64 {
 	key := class{pod.Requests, pod.LabelSet}
 	requests, known := b.asked[key]
 	if !known {
+		// Not for a StatefulSet, whose partition gives siblings different templates.
 		if requests = b.Next(pod).Requests; pod.Owner() != nil && pod.Owner().Kind != "StatefulSet" {
 			b.asked[key] = requests
 		}
