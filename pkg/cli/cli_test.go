@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/testcluster"
 	"github.com/kube-rebalancer/rebalancer/test/fixture"
 )
 
@@ -298,5 +299,26 @@ func TestASnapshotKeepsTheReadings(t *testing.T) {
 	got := decode[plan](t, "plan -f saved.json --usage --high 70")
 	if len(got.Moves) != 1 || got.Moves[0].Pod != "web-4" {
 		t.Errorf("got %+v", got)
+	}
+}
+
+// Whether a sample taken just after a move still includes the pod cannot be told.
+func TestNodesShowsTheReadingOfANodeThatAPodHasJustLeft(t *testing.T) {
+	workspace(t)
+	c, now := &fixture.Cluster{}, time.Now()
+	c.Node("a")
+	c.Node("b")
+	_, pods := c.ReplicaSet("web", []string{"a", "b"})
+	gone := pods[0].DeepCopy()
+	gone.Name, gone.UID = "gone", "gone"
+	move := testcluster.Move(gone, "b", v1alpha1.MoveSucceeded)
+	move.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("PodMove"))
+	move.Status.Subject.Usage = fixture.NodeSample("", now, 1600).Usage
+	move.Status.EvictedAt, move.Status.FinishedAt.Time = &metav1.Time{Time: now.Add(-5 * time.Second)}, now
+	c.Add(move, fixture.NodeSample("a", now, 2000), fixture.NodeSample("b", now, 400))
+	save(t, "moved.json", c.Objects...)
+
+	if out := succeed(t, "nodes -f moved.json --usage --high cpu=70"); !regexp.MustCompile(`(?m)^a +\S+ +50%`).MatchString(out) {
+		t.Errorf("a uses 2 of its 4 CPUs, but:\n%s", out)
 	}
 }

@@ -69,16 +69,17 @@ func NewNodes(in planner.Input, survey *planner.Survey, shown labels.Selector) (
 	return n, nil
 }
 
-// compare gives a node's CPU and memory both ways, if its use is known.
+// compare gives a node's CPU and memory both ways, if its use is known. Just after a move that is a range,
+// whose lower end, by which the node gives pods, would make it look idle.
 func (n *Nodes) compare(in planner.Input, node *cluster.Node, row *Node) {
 	use, known := in.Usage.Nodes[node.Name]
 	for r := range row.Load {
 		l := &row.Load[r]
-		if amount, measured := use.Least.Of(l.Resource); known && measured {
+		if amount, measured := use.Most.Of(l.Resource); known && measured {
 			l.Requested = new(percent(load.Of(node.Info, l.Resource)))
 			l.Used = new(percent(load.Share(amount, load.Allocatable(node.Info, l.Resource))))
 			if n.beside = usedTitle; in.Request.Spec.ByUsage() {
-				n.beside = "REQUESTED"
+				n.beside, l.Percent = "REQUESTED", *l.Used
 			}
 		}
 	}
