@@ -91,6 +91,8 @@ data:
           - name: PlannedMove
           - name: LowRequested
             weight: 5
+          - name: PodTopologySpread
+            weight: 3
         preScore:
           disabled:
           - name: NodeResourcesFit
@@ -3041,7 +3043,7 @@ spec:
         app.kubernetes.io/name: rebalance-evictor
         app.kubernetes.io/part-of: kube-rebalancer
       annotations:
-        checksum/config: 045d6cb721c3a2b28f61c250735dfeebcff7afe490371888a54dbb945e90ae8a
+        checksum/config: 662c60ab1e6320ef90330400f0598c69d379339c0d6c1cbb6ad191644672c9b3
     spec:
       serviceAccountName: rebalance-evictor
       priorityClassName: system-cluster-critical
@@ -3143,7 +3145,7 @@ spec:
         app.kubernetes.io/name: rebalance-scheduler
         app.kubernetes.io/part-of: kube-rebalancer
       annotations:
-        checksum/config: 045d6cb721c3a2b28f61c250735dfeebcff7afe490371888a54dbb945e90ae8a
+        checksum/config: 662c60ab1e6320ef90330400f0598c69d379339c0d6c1cbb6ad191644672c9b3
     spec:
       serviceAccountName: rebalance-scheduler
       priorityClassName: system-cluster-critical

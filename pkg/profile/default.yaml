@@ -14,6 +14,10 @@ profiles:
           # more loaded than the emptiest.
           - name: LowRequested
             weight: 5
+          # At its usual 2, LowRequested outvotes a ScheduleAnyway spread over
+          # zones that are nearly even.
+          - name: PodTopologySpread
+            weight: 3
       # LowRequested replaces these two scores. NodeResourcesFit still filters.
       preScore:
         disabled:
