@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 )
 
@@ -15,9 +14,7 @@ func BenchmarkReading(b *testing.B) {
 	each(b, large(b)[:1], func(b *testing.B, s subject) {
 		objects := s.objects(b)
 		for i, object := range objects {
-			if pod, ok := object.(*corev1.Pod); ok {
-				objects[i] = s.served(pod)
-			}
+			objects[i] = s.served(object)
 		}
 		b.Run("json", func(b *testing.B) {
 			text, err := json.MarshalIndent(map[string]any{"apiVersion": "v1", "kind": "List", "items": objects}, "", "    ")

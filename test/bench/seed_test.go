@@ -40,16 +40,15 @@ func (s subject) seed(b *testing.B, sb *sandbox.Sandbox) {
 	if len(pods) == 0 {
 		b.Skip("the cluster has no pods")
 	}
-	fields := managedFields(b, sb, s.served(pods[len(pods)-1]))
+	fields := managedFields(b, sb, s.served(pods[len(pods)-1]).(*corev1.Pod))
 
 	etcd, codec := connectEtcd(b, sb), protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)
 	const perTransaction = 50
 	for part := range slices.Chunk(restored, perTransaction) {
 		var puts []clientv3.Op
 		for _, object := range part {
-			stored := object.(client.Object)
-			if pod, ok := object.(*corev1.Pod); ok {
-				stored = s.served(pod)
+			stored := s.served(object).(client.Object)
+			if _, ok := stored.(*corev1.Pod); ok {
 				stored.SetManagedFields(fields)
 			}
 			stored.SetResourceVersion("")
@@ -67,11 +66,18 @@ func (s subject) seed(b *testing.B, sb *sandbox.Sandbox) {
 	})
 }
 
-func (s subject) served(pod *corev1.Pod) *corev1.Pod {
-	if s.padded {
-		return scenario.Realistic(pod)
+func (s subject) served(object runtime.Object) runtime.Object {
+	switch o := object.(type) {
+	case *corev1.Pod:
+		if s.padded {
+			return scenario.Realistic(o)
+		}
+	case *appsv1.ReplicaSet:
+		if s.padded {
+			return scenario.RealisticSet(o)
+		}
 	}
-	return pod
+	return object
 }
 
 func storagePrefix(object runtime.Object) string {

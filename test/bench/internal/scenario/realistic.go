@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -48,6 +49,14 @@ func Realistic(generated *corev1.Pod) *corev1.Pod {
 	}
 	pod.Status = runningStatus(pod)
 	return pod
+}
+
+// RealisticSet returns a copy of a generated ReplicaSet that makes Realistic pods.
+func RealisticSet(generated *appsv1.ReplicaSet) *appsv1.ReplicaSet {
+	set := generated.DeepCopy()
+	pod := Realistic(&corev1.Pod{ObjectMeta: set.Spec.Template.ObjectMeta, Spec: set.Spec.Template.Spec})
+	set.Spec.Template.Spec.Containers, set.Spec.Template.Spec.Volumes = pod.Spec.Containers, pod.Spec.Volumes
+	return set
 }
 
 func digest(parts ...string) string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, parts))) }
