@@ -21,8 +21,8 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 )
 
-// pageSize bounds the untrimmed objects in memory at once.
-const pageSize = 500
+// pageSize bounds the untrimmed bytes in memory at once. For each page an API server walks all that follows it.
+const pageSize = 1000
 
 // Read lists a live cluster once. It needs nodes and pods. Any other kind that the user may not
 // list is left out with a warning, and one that is not installed has no objects.
@@ -103,29 +103,32 @@ func listWatch(config *rest.Config, kind Kind) (*cache.ListWatch, error) {
 			options.FieldSelector = "status.phase!=Succeeded,status.phase!=Failed"
 		}
 	}
-	empty, err := scheme.Scheme.New(version.WithKind(kind.Kind + "List"))
-	if err != nil {
-		return nil, err
-	}
 	source := cache.NewFilteredListWatchFromClient(client, kind.Resource, metav1.NamespaceAll, narrow)
-	skips := skipsOf(reflect.TypeOf(empty))
+	skips := skipsOf(reflect.TypeOf(kind.New()))
 	source.ListWithContextFunc = func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		narrow(&options)
-		list := &leanList{empty.DeepCopyObject().(wireList), skips}
-		err := client.Get().Resource(kind.Resource).VersionedParams(&options, metav1.ParameterCodec).Do(ctx).Into(list)
-		return list.wireList, err
+		answer := &page{kind: kind, skips: skips}
+		err := client.Get().Resource(kind.Resource).VersionedParams(&options, metav1.ParameterCodec).Do(ctx).Into(answer)
+		return &answer.List, err
 	}
 	return source, nil
 }
 
+// typed decodes an item of a list, unless that has been done.
 func (k Kind) typed(obj runtime.Object) (runtime.Object, error) {
-	untyped, ok := obj.(*unstructured.Unstructured)
-	if !ok {
-		return obj, nil
+	switch item := obj.(type) {
+	case *runtime.Unknown:
+		typed := k.New()
+		if err := typed.(interface{ Unmarshal([]byte) error }).Unmarshal(item.Raw); err != nil {
+			return nil, fmt.Errorf("decoding a %s: %w", k.Kind, err)
+		}
+		return typed, nil
+	case *unstructured.Unstructured:
+		typed := k.New()
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, typed); err != nil {
+			return nil, fmt.Errorf("decoding %s %s: %w", k.Kind, item.GetName(), err)
+		}
+		return typed, nil
 	}
-	typed := k.New()
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(untyped.Object, typed); err != nil {
-		return nil, fmt.Errorf("decoding %s %s: %w", k.Kind, untyped.GetName(), err)
-	}
-	return typed, nil
+	return obj, nil
 }

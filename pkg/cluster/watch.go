@@ -106,9 +106,11 @@ func (k *sink) Delete(obj any) error {
 func (k *sink) Replace(list []any, version string) error {
 	s, listed := k.store, sets.New[key]()
 	for _, obj := range list {
-		listed.Insert(keyOf(obj.(object)))
-		if err := k.Update(obj); err != nil {
-			return err
+		if prepared := k.prepare(obj); prepared != nil {
+			listed.Insert(keyOf(prepared))
+			s.put(prepared)
+		} else if k.kind.GroupVersion() != v1alpha1.GroupVersion { // No plan is sound without it.
+			return fmt.Errorf("one of the %s does not decode", k.kind.Resource)
 		}
 	}
 	s.mu.Lock()

@@ -75,21 +75,40 @@ func (s skips) from(message []byte) []byte {
 	return kept
 }
 
-// wireList is a list of a built-in kind.
-type wireList interface {
-	runtime.Object
-	Reset()
-	Unmarshal([]byte) error
+// page is one answer to a list. It leaves protobuf items encoded, so that the next page can be asked for
+// at once, and only one object is ever whole. The codecs hand the bytes to a type that they do not know.
+type page struct {
+	metav1.List
+	kind  Kind
+	skips skips // of an item
 }
 
-// leanList decodes into a list without the unread fields. The codecs hand the bytes to a type that they do not know.
-type leanList struct {
-	wireList
-	skips skips
+// The fields of every list.
+const listMeta, listItems protowire.Number = 1, 2
+
+func (p *page) Unmarshal(message []byte) (err error) {
+	for len(message) > 0 && err == nil {
+		number, _, size := protowire.ConsumeField(message)
+		if size < 0 {
+			return protowire.ParseError(size)
+		}
+		switch value, _ := protowire.ConsumeBytes(message[protowire.SizeTag(number):]); number {
+		case listMeta:
+			err = p.ListMeta.Unmarshal(value)
+		case listItems:
+			item := &runtime.Unknown{Raw: slices.Clone(p.skips.from(value))}
+			p.Items = append(p.Items, runtime.RawExtension{Object: item})
+		}
+		message = message[size:]
+	}
+	return err
 }
 
-func (l *leanList) Unmarshal(message []byte) error {
-	return l.wireList.Unmarshal(l.skips.from(message))
+func (p *page) UnmarshalJSON(text []byte) error {
+	err := json.Unmarshal(text, &p.List)
+	for i := 0; i < len(p.Items) && err == nil; i++ {
+		item := p.kind.New()
+		p.Items[i], err = runtime.RawExtension{Object: item}, json.Unmarshal(p.Items[i].Raw, item)
+	}
+	return err
 }
-
-func (l *leanList) UnmarshalJSON(text []byte) error { return json.Unmarshal(text, l.wireList) }
