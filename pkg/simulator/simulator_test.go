@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/testcluster"
@@ -95,6 +97,32 @@ func TestVolumesAreChecked(t *testing.T) {
 	}
 	if got := sim.Probe(snapshot.Pod("default", "db-1")).Objection(1); !strings.Contains(got, `"lost" not found`) {
 		t.Errorf("the objection to a pod whose claim is missing is %q", got)
+	}
+}
+
+func TestAVolumeLimitCountsPodsMovesAndAttachments(t *testing.T) {
+	const driver, taken = "disk.example.com", 3
+	for limit := range int32(2 * taken) {
+		c := &fixture.Cluster{}
+		c.Node("a", fixture.Zone("x"))
+		node := c.Node("b", fixture.Zone("x"))
+		drivers := []storagev1.CSINodeDriver{{Name: driver, Allocatable: &storagev1.VolumeNodeResources{Count: &limit}}}
+		c.Add(&storagev1.CSINode{ObjectMeta: node.ObjectMeta, Spec: storagev1.CSINodeSpec{Drivers: drivers}})
+		_, pods := c.StatefulSet("db", []string{"a", "a", "a", "b"})
+		var volumes []string
+		for _, pod := range pods {
+			volumes = append(volumes, c.Disk(pod, "x").Spec.VolumeName)
+		}
+		// On b: the volume of db-3, that of db-1 once it has moved, and that of db-2, which has yet to be detached.
+		c.Add(&storagev1.VolumeAttachment{ObjectMeta: metav1.ObjectMeta{Name: "left"}, Spec: storagev1.VolumeAttachmentSpec{
+			Attacher: driver, NodeName: "b", Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: &volumes[2]},
+		}})
+		snapshot := testcluster.Snapshot(c.Objects)
+		sim := New(t.Context(), snapshot, testcluster.Profiles(t))
+		sim.Move(snapshot.Pod("default", "db-1"), 1)
+		if got := sim.Probe(snapshot.Pod("default", "db-0")).Objection(1); (got == "") != (limit > taken) {
+			t.Errorf("with %d of %d volumes taken, the objection is %q", taken, limit, got)
+		}
 	}
 }
 
