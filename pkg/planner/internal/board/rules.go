@@ -134,20 +134,15 @@ func (r *Rules) Skews(from, to int) bool {
 	return false
 }
 
-// countedHere is the size of a spread from which asking the scheduler's filter about it costs too much.
-const countedHere = 200
-
-// KnowsSpread reports whether a pod has a hard spread over very many pods, and Skews and Outside give
-// the verdict of the scheduler's filter on all that it has.
+// KnowsSpread reports whether Skews and Outside give the verdict of the scheduler's filter on all of a
+// pod's spread constraints.
 func (b *Board) KnowsSpread(pod *cluster.Pod) bool {
-	spreads, large := b.Rules(pod).Spreads, false
-	for _, s := range spreads {
-		if large = large || s.Hard && s.Total >= countedHere; s.Hard && (s.byTaints || !s.Counted) {
-			return false
-		}
+	spreads := b.Rules(pod).Spreads
+	if slices.ContainsFunc(spreads, func(s Spread) bool { return s.Hard && (s.byTaints || !s.Counted) }) {
+		return false
 	}
 	// The scheduler also counts the pods that have been promised a node, and no tally has those.
-	return large && len(spreads) == len(b.Next(pod).Spec.TopologySpreadConstraints) && !b.promised[pod.Namespace]
+	return len(spreads) == len(b.Next(pod).Spec.TopologySpreadConstraints) && !b.promised[pod.Namespace]
 }
 
 // Outside reports whether a node lacks the key of a hard spread constraint.

@@ -244,13 +244,24 @@ func (t *trip) filters() []*simulator.Probe {
 		}
 		t.probes = append(t.probes, t.Board.Sim.Probe(t.pod))
 		t.work += probeWork * len(t.probes)
-		if t.prepare(); !t.Exact && t.Steered(t.pod) && t.Board.KnowsSpread(t.pod) {
+		if t.prepare(); !t.Exact && t.Steered(t.pod) && t.spreadIsDear() && t.Board.KnowsSpread(t.pod) {
 			for _, probe := range t.probes {
 				t.spreadByTally = probe.WithoutSpread()
 			}
 		}
 	}
 	return t.probes
+}
+
+// largeSpread is the number of pods from which a spread is dear in a cluster of any size.
+const largeSpread = 200
+
+// spreadIsDear reports whether the scheduler's filter, which counts every sibling anew for each move,
+// would be much of a plan's time.
+func (t *trip) spreadIsDear() bool {
+	return slices.ContainsFunc(t.rules.Spreads, func(s board.Spread) bool {
+		return s.Hard && (s.Total >= largeSpread || len(t.Board.Nodes) >= largePool)
+	})
 }
 
 // serves returns why the pod would be no good on a node, room and filters aside, or nil.
