@@ -105,3 +105,28 @@ func TestAnUnsteeredPodOfALargeClusterMovesOnlyIfEverySampleWouldDo(t *testing.T
 		}
 	}
 }
+
+// Each pod of three cores fits after one move, but for the last, which needs two.
+func TestPendingPodsOfALargeClusterGetRoomInTheFewestMoves(t *testing.T) {
+	const easy = 40
+	c := &fixture.Cluster{}
+	var halves, quarters []string
+	for i := range 240 {
+		name := c.Node(fmt.Sprintf("n%03d", i)).Name
+		if i%(240/easy) == 0 {
+			halves = append(halves, name)
+		} else {
+			quarters = append(quarters, name, name)
+			c.Bare(name, name, fixture.CPU("750m"))
+		}
+	}
+	c.ReplicaSet("half", halves, fixture.CPU("1250m"))
+	c.ReplicaSet("quarter", quarters, fixture.CPU("1"))
+	for i := range easy + 1 {
+		c.Pending(fmt.Sprintf("large-%02d", i), fixture.CPU("3"))
+	}
+	report := plan(t, c, makeRoom)
+	if len(report.Moves) != easy+2 || len(report.Blocked) > 0 {
+		t.Errorf("%d moves, and blocked: %v", len(report.Moves), report.Blocked)
+	}
+}

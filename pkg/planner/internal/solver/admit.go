@@ -74,7 +74,17 @@ func (s *Solver) arrive(pod *cluster.Pod, helpers int) bool {
 		t.take(targets[0])
 		return true
 	}
-	return helpers > 0 && s.chain(pod, nil, helpers)
+	if helpers == 0 {
+		return false
+	}
+	// A pod is refused only after a look at every node.
+	key := t.siteKey(helpers)
+	recalled := s.surveys[key] != nil
+	if s.chain(pod, nil, helpers) {
+		return true
+	}
+	delete(s.surveys, key)
+	return recalled && s.chain(pod, nil, helpers)
 }
 
 // helpersLeft counts the moves already made for a pod, or one whose room keeps being taken would never run out.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/goal"
 )
@@ -19,6 +21,8 @@ const (
 	shortlisted = 32
 	// A ranking serves one pod for each so many of its nodes.
 	nodesPerUse = 32
+	// A survey keeps one site for each so many nodes.
+	nodesPerSite = 4
 	// stride is a prime, so that a sample comes round to every node.
 	stride = 7919
 )
@@ -96,4 +100,41 @@ func (t *trip) shortlist() []candidate {
 func (t *trip) mayDoBetter(node int) bool {
 	h := t.harm(node)
 	return h.loss != board.Loss{} || h.setback > 0 || t.rules.SoftTaints(node)+t.rules.Regret(node) > 0 || t.rules.Attracted()
+}
+
+// siteKey is equal for Pending pods that would put the sites of a pool in about the same order.
+type siteKey struct {
+	pool     *board.Pool
+	size     float64
+	priority int32
+	helpers  int
+	waived   waiver
+}
+
+func (t *trip) siteKey(helpers int) siteKey {
+	return siteKey{t.pool(t.pod), t.Board.Size(t.asks), corev1helpers.PodPriority(t.pod.Pod), helpers, t.waived}
+}
+
+// survey is the sites of a large pool as one Pending pod saw them, the nearest first.
+type survey struct {
+	nodes []int
+	// clock is the board's at that time.
+	clock int
+}
+
+func newSurvey(b *board.Board, sites []site) *survey {
+	s := &survey{clock: b.Clock()}
+	for _, site := range sites[:min(len(sites), len(b.Nodes)/nodesPerSite)] {
+		s.nodes = append(s.nodes, site.node)
+	}
+	return s
+}
+
+// unchanged returns up to most of the first nodes, less those that a move has touched since. The survey may be nil.
+func (s *survey) unchanged(b *board.Board, most int) []int {
+	if s == nil {
+		return nil
+	}
+	s.nodes = slices.DeleteFunc(s.nodes, func(node int) bool { return b.Version(node) > s.clock })
+	return s.nodes[:min(len(s.nodes), most)]
 }

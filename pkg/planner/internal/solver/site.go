@@ -30,12 +30,27 @@ type site struct {
 }
 
 // sites returns up to width of the nodes that so many moves might clear, the nearest first.
-func (t *trip) sites(helpers, width int) (nearest []site) {
-	nodes := t.pool(t.pod).Nodes
+func (t *trip) sites(helpers, width int) []site {
+	pool := t.pool(t.pod)
 	if held := t.Board.HeldFor(t.pod); held != board.Nowhere {
-		nodes = []int{held}
+		return t.nearest(t.sizeUp([]int{held}, helpers), width)
 	}
-	var all []site
+	if t.from != board.Nowhere || len(pool.Nodes) < largePool {
+		return t.nearest(t.sizeUp(pool.Nodes, helpers), width)
+	}
+	key := t.siteKey(helpers)
+	if nodes := t.surveys[key].unchanged(t.Board, width); len(nodes) == width {
+		if nearest := t.nearest(t.sizeUp(nodes, helpers), width); len(nearest) == width {
+			return nearest
+		}
+	}
+	all := t.sizeUp(pool.Nodes, helpers)
+	t.surveys[key] = newSurvey(t.Board, all)
+	return t.nearest(all, width)
+}
+
+// sizeUp returns the sites among some nodes, the nearest first.
+func (t *trip) sizeUp(nodes []int, helpers int) (sites []site) {
 	blockable := t.Board.MayBeBlocked(t.pod)
 	for _, node := range nodes {
 		if !t.open(node) || t.price.Limit == nil && t.order(node) == goal.Never {
@@ -43,11 +58,16 @@ func (t *trip) sites(helpers, width int) (nearest []site) {
 		}
 		t.work += siteWork
 		if s, ok := t.site(node, blockable); ok && s.least > 0 && s.least <= helpers {
-			all = append(all, s)
+			sites = append(sites, s)
 		}
 	}
-	slices.SortFunc(all, func(a, b site) int { return cmp.Or(a.least-b.least, cmp.Compare(a.gap, b.gap), a.node-b.node) })
-	for _, s := range all {
+	slices.SortFunc(sites, func(a, b site) int { return cmp.Or(a.least-b.least, cmp.Compare(a.gap, b.gap), a.node-b.node) })
+	return sites
+}
+
+// nearest returns the first sites that nothing but other pods keeps the pod from.
+func (t *trip) nearest(sites []site, width int) (nearest []site) {
+	for _, s := range sites {
 		if len(nearest) == width {
 			break
 		}

@@ -57,6 +57,7 @@ type Solver struct {
 	roomless map[shape]*protection.Refusal
 	offers   map[offerKey]*offer
 	rankings map[rankingKey]*ranking
+	surveys  map[siteKey]*survey
 	// reserved nodes are being cleared for a pod, and take no other.
 	reserved []int
 	style    style
@@ -103,6 +104,7 @@ func New(p Problem) *Solver {
 		Problem: p, Lookahead: math.MaxInt, limits: newLimits(p), spare: spareSteps, verdicts: map[int]*Verdict{},
 		refusals: map[*cluster.Pod]*protection.Refusal{}, roomless: map[shape]*protection.Refusal{},
 		rankings: map[rankingKey]*ranking{}, offers: map[offerKey]*offer{}, qosOf: map[fwk.Resource]int{},
+		surveys: map[siteKey]*survey{},
 	}
 }
 
