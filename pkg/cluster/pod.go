@@ -69,10 +69,11 @@ func like(sibling *Pod, pod *corev1.Pod) *Pod {
 		return NewPod(pod)
 	}
 	labelSet := sibling.LabelSet
-	if !shareMap(&pod.Labels, sibling.Labels) {
+	if maps.Equal(pod.Labels, sibling.Labels) {
+		pod.Labels = sibling.Labels
+	} else {
 		labelSet = new(labels.Set(pod.Labels))
 	}
-	shareAmounts(pod, sibling.Pod)
 	share(&pod.OwnerReferences, &sibling.OwnerReferences)
 	share(&pod.Spec.Volumes, &sibling.Spec.Volumes)
 	a, b := &pod.Spec, &sibling.Spec
@@ -99,27 +100,6 @@ func share[T any](field, siblings *T) bool {
 	}
 	*field = *siblings
 	return true
-}
-
-func shareMap[M ~map[K]V, K, V comparable](field *M, siblings M) bool {
-	if !maps.Equal(*field, siblings) {
-		return false
-	}
-	*field = siblings
-	return true
-}
-
-// shareAmounts goes before share, which is slow on equal maps unless they are the same one.
-func shareAmounts(pod, sibling *corev1.Pod) {
-	for i := range min(len(pod.Spec.Containers), len(sibling.Spec.Containers)) {
-		own, theirs := &pod.Spec.Containers[i].Resources, &sibling.Spec.Containers[i].Resources
-		shareMap(&own.Requests, theirs.Requests)
-		shareMap(&own.Limits, theirs.Limits)
-	}
-	own, theirs := pod.Status.ContainerStatuses, sibling.Status.ContainerStatuses
-	for i := range min(len(own), len(theirs)) {
-		shareMap(&own[i].AllocatedResources, theirs[i].AllocatedResources)
-	}
 }
 
 // plainlySized reports whether the fields that like compares are all that a pod's size depends on.

@@ -71,6 +71,16 @@ func TestSiblingsThatDifferKeepTheirOwnSize(t *testing.T) {
 	}
 }
 
+func TestWorkloadsOfEqualCPUAndMemoryKeepTheirOtherRequests(t *testing.T) {
+	c := &fixture.Cluster{}
+	c.Node("a")
+	c.ReplicaSet("chat", []string{"a", "a"}, fixture.GPUs(1))
+	c.ReplicaSet("train", []string{"a", "a"}, fixture.GPUs(4))
+	if got := storeOf(c).Snapshot().Node("a").Info.Requested.ScalarResources[fixture.GPU]; got != 10 {
+		t.Errorf("the node has %d GPUs taken", got)
+	}
+}
+
 func TestNothingSecretIsKept(t *testing.T) {
 	c := &fixture.Cluster{}
 	c.Node("a").Annotations = map[string]string{"note": "hunter2"}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/lru"
 )
 
 func trimPod(p *corev1.Pod) *corev1.Pod {
@@ -54,7 +55,9 @@ func trimContainers(containers []corev1.Container, volumes []corev1.Volume) []co
 	out := make([]corev1.Container, len(containers))
 	for i := range containers {
 		c := &containers[i]
-		out[i] = corev1.Container{Name: c.Name, Image: c.Image, Resources: withImpliedRequests(saturatedNeeds(c.Resources)),
+		needs := withImpliedRequests(saturatedNeeds(c.Resources))
+		needs.Requests, needs.Limits = internAmounts(needs.Requests), internAmounts(needs.Limits)
+		out[i] = corev1.Container{Name: c.Name, Image: c.Image, Resources: needs,
 			RestartPolicy: c.RestartPolicy, RestartPolicyRules: c.RestartPolicyRules}
 		for _, port := range c.Ports {
 			if port.HostPort != 0 {
@@ -70,6 +73,24 @@ func trimContainers(containers []corev1.Container, volumes []corev1.Volume) []co
 		}
 	}
 	return out
+}
+
+// recentAmounts has lists by their CPU and memory.
+var recentAmounts = lru.New(8192)
+
+// internAmounts returns an equal list that is in use already, if there is one. The shortest takes 700
+// bytes, most containers have one of a few sizes, and lists that are one map compare at once.
+func internAmounts(list corev1.ResourceList) corev1.ResourceList {
+	if len(list) == 0 {
+		return list
+	}
+	key := [...]int64{list.Cpu().MilliValue(), list.Memory().Value(), int64(len(list))}
+	if known, ok := recentAmounts.Get(key); ok && maps.Equal(known.(corev1.ResourceList), list) {
+		return known.(corev1.ResourceList)
+	}
+	list = maps.Clone(list) // It outlives the Store, and with it the caller's promise not to change it.
+	recentAmounts.Add(key, list)
+	return list
 }
 
 // withImpliedRequests does for a file written by hand what the API server does for every pod: a
