@@ -58,6 +58,9 @@ type carriedOut struct {
 
 func newChurn(b *testing.B, nodes int) *churn {
 	pods, others := splitPods(scenario.Grown(nodes))
+	for i := range others {
+		others[i] = grown(nodes).served(others[i])
+	}
 	c := &churn{world: newWorld(b, others, loadRequest(70, 70))}
 	for _, pod := range pods {
 		c.receive(pod)
