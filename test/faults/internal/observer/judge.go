@@ -40,8 +40,7 @@ type attempt struct {
 	led bool
 	// announced is whether the move has been Evicting, and held whether room was held for it then.
 	announced, held bool
-	// spared is whether the workload has had a Ready pod to spare, since the pod was lent and since we
-	// last evicted a sibling.
+	// spared is whether the workload has been whole without its lent pods, since this one was lent.
 	spared bool
 	// arriving is the evicted or lent pod, for as long as its replacement has no node.
 	arriving *corev1.Pod
@@ -136,7 +135,7 @@ func (j *judge) reconsider(a *attempt) {
 		return
 	}
 	load := j.workloadOf(pod)
-	a.replicas, a.spared = max(a.replicas, load.replicas), a.spared || lent(pod) && load.ready > load.replicas
+	a.replicas, a.spared = max(a.replicas, load.replicas), a.spared || lent(pod) && j.wholeWithoutLent(load)
 	a.led = a.led || j.leaderSince(a.Status.Hold.AskedAt)
 	if a.objections == nil {
 		a.objections = j.objections(pod, a.podMove)

@@ -114,6 +114,15 @@ func TestJudge(t *testing.T) {
 			s.evict("web-0")
 			s.evict("web-1")
 		}},
+		"a scale-up after the last checks of two lent pods": {tell: func(s story) {
+			s.lend("web-0")
+			s.lend("web-1")
+			grown := &controller{ObjectMeta: metav1.ObjectMeta{UID: "web"}}
+			grown.Spec.Replicas = 5
+			s.tell(pod("new", "target"), pod("newer", "target"), move("web-1", "Evicting"))
+			s.evict("web-0", grown)
+			s.evict("web-1")
+		}},
 		"a pod lent for a cordoned target": {want: []Promise{Destination}, tell: func(s story) {
 			s.tell(cordoned())
 			s.lend("web-0")

@@ -18,14 +18,12 @@ func (j *judge) lend(pod *corev1.Pod) {
 }
 
 // keptAvailable judges the eviction of a pod that was to start first. It may leave its workload short
-// only if there had been a pod to spare, and something other than our evictions took that away.
+// only if that had been whole without any lent pod, so that something other than our evictions took the rest.
 func (j *judge) keptAvailable(pod *corev1.Pod) {
 	load, startsFirst, spared := j.workloadOf(pod), lent(pod), false
 	for _, a := range j.open {
 		if a.Status.Subject.UID == pod.UID {
 			startsFirst, spared = startsFirst || a.Status.Order == "StartFirst", a.spared
-		} else if other := j.pods[a.Status.Subject.UID]; other != nil && j.workloadOf(other) == load && lent(pod) {
-			a.spared = a.spared && load.ready <= load.replicas // If the spare pod is still there, this move takes it.
 		}
 	}
 	if !startsFirst {
@@ -35,4 +33,15 @@ func (j *judge) keptAvailable(pod *corev1.Pod) {
 	if serving(pod) && load.ready <= load.replicas && !spared {
 		j.broke(Available, pod, "its eviction left %d of %d replicas Ready", load.ready-1, load.replicas)
 	}
+}
+
+// wholeWithoutLent reports whether a workload would have all its replicas Ready if every lent pod left.
+func (j *judge) wholeWithoutLent(load *workload) bool {
+	ready := load.ready
+	for _, a := range j.open {
+		if pod := j.pods[a.Status.Subject.UID]; serving(pod) && lent(pod) && j.workloadOf(pod) == load {
+			ready--
+		}
+	}
+	return ready >= load.replicas
 }
