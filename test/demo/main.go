@@ -134,7 +134,7 @@ func (d *demo) play(ctx context.Context) error {
 	}
 	// A run that falls short exits with an error. The figures below are still worth having.
 	runErr := d.kubectlRebalance(ctx, rebalance)
-	after, err := d.observe(ctx)
+	after, err := d.observeAtRest(ctx)
 	if err != nil {
 		return err
 	}
@@ -143,7 +143,7 @@ func (d *demo) play(ctx context.Context) error {
 	}
 	d.say("A second run must find nothing to do.")
 	runErr = cmp.Or(runErr, d.kubectlRebalance(ctx, rebalance))
-	again, err := d.observe(ctx)
+	again, err := d.observeAtRest(ctx)
 	if err != nil {
 		return err
 	}

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
@@ -20,6 +23,26 @@ type observation struct {
 	unmet, pending, landedOnTarget int
 	// landedByDefault counts those of landedOnTarget that the default scheduler placed.
 	landedByDefault int
+}
+
+// inTransit is true of what a finished run leaves for a moment: an evicted pod that still uses its node,
+// a placeholder, and a pod that has a node but has yet to start.
+func inTransit(pod corev1.Pod) bool {
+	_, placeholder := pod.Labels[v1alpha1.PlaceholderLabel]
+	return placeholder || pod.DeletionTimestamp != nil || pod.Spec.NodeName != "" && pod.Status.Phase == corev1.PodPending
+}
+
+// observeAtRest waits until no pod is in transit. A dump may have one that stays so, and is then taken as it is.
+func (d *demo) observeAtRest(ctx context.Context) (observation, error) {
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 30*time.Second, true, func(context.Context) (bool, error) {
+		var pods corev1.PodList
+		err := d.Client.List(ctx, &pods)
+		return !slices.ContainsFunc(pods.Items, inTransit), err
+	})
+	if err != nil && !wait.Interrupted(err) {
+		return observation{}, fmt.Errorf("reading the cluster: %w", err)
+	}
+	return d.observe(ctx)
 }
 
 func (d *demo) observe(ctx context.Context) (observation, error) {

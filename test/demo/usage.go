@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -46,9 +44,6 @@ func usage(line int) scenario {
 
 func usingOver(line int) count {
 	return func(ctx context.Context, in *sandbox.Sandbox, nodes []*framework.NodeInfo) (count int, _ error) {
-		if err := awaitTerminations(ctx, in); err != nil {
-			return 0, err
-		}
 		for _, node := range nodes {
 			var reading metrics.NodeMetrics
 			if err := in.Client.Get(ctx, client.ObjectKeyFromObject(node.Node()), &reading); err != nil {
@@ -60,14 +55,4 @@ func usingOver(line int) count {
 		}
 		return count, nil
 	}
-}
-
-// awaitTerminations is for readings. A move ends with its replacement Ready, and until the evicted pod
-// has gone, its node's use includes it.
-func awaitTerminations(ctx context.Context, in *sandbox.Sandbox) error {
-	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		var pods corev1.PodList
-		err := in.Client.List(ctx, &pods)
-		return !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }), err
-	})
 }
