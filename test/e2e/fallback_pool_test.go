@@ -151,13 +151,19 @@ func (p *spotPool) awaitSize(g *poolGroup, size int) {
 	p.await(func() error { return expect(g.size() == size, "%s has size %d, want %d", g.name, g.size(), size) })
 }
 
-// awaitPodsOnAdded waits until every app is Ready on the machines that were added to a group.
+// awaitPodsOnAdded waits until every app is Ready on the machines that were added to a group. Their numbers
+// are not known: if spot is back just as a failed growth is undone, a machine comes and goes first.
 func (p *spotPool) awaitPodsOnAdded(g *poolGroup) {
 	p.t.Helper()
 	p.await(func() error {
 		pods, added := p.podsPerNode(), 0
-		for n := 1; n <= p.spot.initial; n++ {
-			added += pods[g.machine(g.initial+n)]
+		for name := range g.nodes {
+			added += pods[name]
+		}
+		for n := 1; n <= g.initial; n++ {
+			if g.nodes[g.machine(n)] {
+				added -= pods[g.machine(n)]
+			}
 		}
 		return expect(added == 2*p.spot.initial, "the pods are on %v, want them on the new nodes of %s", pods, g.name)
 	})
