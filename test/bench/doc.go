@@ -8,4 +8,12 @@
 //	BENCH_DUMPS        dumps to use in place of the generated clusters, as PATH=LINE,PATH=LINE
 //	BENCH_DESCHEDULER  a descheduler binary to compare with
 //	BENCH_CHART        where to write the comparison as an SVG chart
+//
+// BenchmarkKarpenter needs Linux and two more:
+//
+//	BENCH_KARPENTER       the binary of Karpenter's kwok provider
+//	BENCH_KARPENTER_CRDS  a folder with that provider's CRDs and Karpenter's
+//
+// Build ./kwok of kubernetes-sigs/karpenter with 127.0.0.1 in the two bind addresses of
+// pkg/operator/operator.go. The benchmark keeps a build that listens on every address from starting.
 package bench

@@ -8,7 +8,8 @@ import (
 )
 
 // BenchmarkReading plans from a List as kubectl prints it, with pods of realistic size, so that reading
-// is most of the work.
+// is most of the work. The reader cuts a List into items itself. Such code stays only while the plain
+// library call would make the whole command over 20% slower or larger.
 func BenchmarkReading(b *testing.B) {
 	m := newMeter(b)
 	each(b, large(b)[:1], func(b *testing.B, s subject) {

@@ -68,6 +68,11 @@ func shapeRows() []shapeRow {
 
 // BenchmarkShapes makes a whole plan for each goal, on clusters that are awkward for it, at each size.
 // It compares the CPU time with that at the first.
+//
+// In the slowest plans, the largest cost is the scheduler's plugins checking each move. The repair goal also spends
+// much on listing violations and pricing pods, and drain-disks on finding volumes. Allocations grow as the cluster
+// does, so growth beyond that probably comes from the processor's caches. drain-forecast is slower in a small
+// cluster, where it forecasts up to its limit.
 func BenchmarkShapes(b *testing.B) {
 	for _, row := range shapeRows() {
 		var first time.Duration

@@ -74,7 +74,7 @@ func (p *pass) countEvictions() {
 		}
 		deadline := move.EndTime().Add(controller.Seconds(*p.spec.BatchIntervalSeconds) + controller.Seconds(*p.spec.ProgressDeadlineSeconds))
 		// An eviction that did not help is no progress, or such a run would never end.
-		// But a window's other workloads must not pay for the time that a stuck one held its slot.
+		// But when moves are continuous, other workloads must not pay for the time that a stuck one held its slot.
 		counts := move.Finished() && move.Status.EvictedAt != nil && move.Status.Phase != v1alpha1.MoveFailed ||
 			p.sliding() && move.Status.Reason == v1alpha1.ReasonNeverReady
 		if deadline = deadline.Truncate(time.Second); counts && deadline.After(p.status.RunDeadline.Time) {

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Promise is one heading of docs/safety.md.
+// Promise is one of the promises of docs/safety.md.
 type Promise string
 
 // The promises.
