@@ -8,6 +8,7 @@ import (
 // those takes the place of any that has its kind and name. The time that it takes grows with the cluster.
 func (s *Snapshot) Edited(without, with []runtime.Object) *Snapshot {
 	store := NewStore()
+	store.SetNodeOrders(s.NodeOrders)
 	for kind, covered := range s.covered {
 		if covered {
 			store.Cover(kind)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
@@ -69,18 +70,18 @@ var interruptionTaints = []string{
 	"remediator.aks.microsoft.com/unschedulable",
 }
 
+var clusterAutoscalerTaints = []string{"ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler"}
+
 // removalTaints mark a node that something in the cluster means to remove.
-var removalTaints = []string{
+var removalTaints = append([]string{
 	v1alpha1.DrainStatusTaint,
 	v1alpha1.DrainTaint,
-	"ToBeDeletedByClusterAutoscaler",
-	"DeletionCandidateOfClusterAutoscaler",
 	"karpenter.sh/disrupted",
 	"karpenter.sh/disruption",
 	"node.cluster.x-k8s.io/outdated-revision",
 	"node.cloudprovider.kubernetes.io/shutdown",
 	corev1.TaintNodeOutOfService,
-}
+}, clusterAutoscalerTaints...)
 
 // Threatened reports whether a node has a taint that an evacuation reacts to. For the taint of a cordon it goes
 // by the cordon itself, since a controller adds and removes that taint only a moment later.
@@ -100,6 +101,22 @@ func Threatened(node *corev1.Node, evacuation *v1alpha1.Evacuation) bool {
 // or a drain.
 func Departing(node *corev1.Node) bool {
 	return node.DeletionTimestamp != nil || HasTaint(node, removalTaints...) || HasTaint(node, interruptionTaints...)
+}
+
+// MarkedByClusterAutoscaler reports whether cluster-autoscaler is removing a node, or thinking of it.
+func MarkedByClusterAutoscaler(node *corev1.Node) bool {
+	return HasTaint(node, clusterAutoscalerTaints...)
+}
+
+// ControlPlaneLabel marks the nodes of the control plane.
+const ControlPlaneLabel = "node-role.kubernetes.io/control-plane"
+
+// ControlPlane reports whether a node belongs to the control plane.
+func ControlPlane(node *corev1.Node) bool { return metav1.HasLabel(node.ObjectMeta, ControlPlaneLabel) }
+
+// NeverRemoved reports whether an autoscaler would keep a node even if it were empty.
+func NeverRemoved(node *corev1.Node) bool {
+	return ControlPlane(node) || node.Annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"] == "true"
 }
 
 // HasTaint reports whether a node has a taint with any of the keys.

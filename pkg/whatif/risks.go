@@ -142,13 +142,12 @@ func (a assessor) judgeNodes(r *Risks) {
 		if pods == 1 {
 			risk.Detail = "1 pod"
 		}
-		_, controlPlane := node.Labels["node-role.kubernetes.io/control-plane"]
 		switch {
 		case outage.Down(node.Node):
 			r.NotReadyNodes = append(r.NotReadyNodes, risk)
 		case node.Spec.Unschedulable:
 			r.CordonedNodes = append(r.CordonedNodes, risk)
-		case pods == 0 && !controlPlane:
+		case pods == 0 && !cluster.ControlPlane(node.Node):
 			r.EmptyNodes = append(r.EmptyNodes, Risk{Name: node.Name})
 		}
 	}

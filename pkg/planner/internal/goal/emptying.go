@@ -101,16 +101,9 @@ func newEmptying(b *board.Board, r *Request, wanted func(node int) bool) (e empt
 	return e, err
 }
 
-const (
-	controlPlaneLabel = "node-role.kubernetes.io/control-plane"
-	scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
-)
-
 // removable reports whether an autoscaler would remove a node that is empty.
 func removable(b *board.Board, node int) bool {
-	n := b.Nodes[node]
-	_, controlPlane := n.Labels[controlPlaneLabel]
-	return b.Usable(node) && !controlPlane && n.Annotations[scaleDownDisabled] != "true"
+	return b.Usable(node) && !cluster.NeverRemoved(b.Nodes[node].Node)
 }
 
 // aboutToGo reports whether a node is empty, and nothing says that it will stay.
