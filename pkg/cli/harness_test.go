@@ -3,6 +3,7 @@ package cli_test
 import (
 	"encoding/json"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,7 +16,6 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli"
-	"github.com/kube-rebalancer/rebalancer/pkg/internal/testcluster"
 	"github.com/kube-rebalancer/rebalancer/test/fixture"
 )
 
@@ -74,15 +74,8 @@ func readFile(t *testing.T, name string) string {
 	return string(text)
 }
 
-// save writes a dump. Like a real one, it has the Namespace of each of its pods.
 func save(t *testing.T, name string, objects ...runtime.Object) {
 	t.Helper()
-	for _, pod := range testcluster.All[*corev1.Pod](objects) {
-		own := func(namespace *corev1.Namespace) bool { return namespace.Name == pod.Namespace }
-		if !slices.ContainsFunc(testcluster.All[*corev1.Namespace](objects), own) {
-			objects = append(slices.Clip(objects), (&fixture.Cluster{Namespace: pod.Namespace}).OwnNamespace())
-		}
-	}
 	text, err := json.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": objects})
 	if err != nil {
 		t.Fatal(err)
@@ -94,9 +87,17 @@ func execute(stdin, line string) (stdout, stderr string, err error) {
 	streams, in, out, errOut := genericiooptions.NewTestIOStreams()
 	in.WriteString(stdin)
 	command := cli.NewCommand(streams)
-	command.SetArgs(strings.Fields(line))
+	command.SetArgs(shellWords(line))
 	err = command.Execute()
 	return out.String(), errOut.String(), err
+}
+
+// shellWords splits a command line at its spaces, but for those in single quotes.
+func shellWords(line string) (words []string) {
+	for _, word := range regexp.MustCompile(`'[^']*'|\S+`).FindAllString(line, -1) {
+		words = append(words, strings.Trim(word, "'"))
+	}
+	return words
 }
 
 // succeed runs a command line and returns its standard output.

@@ -73,23 +73,43 @@ func (a *app) read(ctx context.Context, in *input) (planner.Input, *source.Clust
 	return planner.Input{Snapshot: c.Snapshot, Profiles: profiles, Others: c.Unapplied(), Now: c.Time, PriceTable: prices}, c, nil
 }
 
+// reading is a cluster, and the requests that the flags start from. There is one at least.
+type reading struct {
+	question planner.Input
+	cluster  *source.Cluster
+	bases    []*v1alpha1.RebalanceRequest
+}
+
+func (a *app) readWithRequests(ctx context.Context, in *input) (r reading, err error) {
+	r.bases, err = a.requestFile(in.policy.Request)
+	if err != nil {
+		return r, err
+	}
+	r.question, r.cluster, err = a.read(ctx, in)
+	switch {
+	case err != nil, r.bases != nil:
+	case in.policy.Request == "" && in.base != nil:
+		r.bases = append(r.bases, in.base)
+	default:
+		r.bases, err = chooseRequests(&in.policy, r.cluster)
+	}
+	return r, err
+}
+
 // load returns all that the planner needs, and the warnings of reading it. namespaces narrow the scope if there are any.
 func (a *app) load(ctx context.Context, in *input, namespaces []string) (planner.Input, []string, error) {
-	base, err := a.requestFile(in.policy.Request)
+	r, err := a.readWithRequests(ctx, in)
 	if err != nil {
 		return planner.Input{}, nil, err
 	}
-	question, c, err := a.read(ctx, in)
+	return r.forOneRequest(ctx, in, namespaces)
+}
+
+func (r reading) forOneRequest(ctx context.Context, in *input, namespaces []string) (planner.Input, []string, error) {
+	question, c := r.question, r.cluster
+	base, err := policy.Only(r.bases)
 	if err != nil {
 		return planner.Input{}, nil, err
-	}
-	if in.policy.Request == "" {
-		base = in.base
-	}
-	if base == nil {
-		if base, err = chooseRequest(&in.policy, c); err != nil {
-			return planner.Input{}, nil, err
-		}
 	}
 	request, err := in.policy.Apply(base, namespaces, c.APINodes())
 	if err != nil {
@@ -153,7 +173,7 @@ func (a *app) readCluster(ctx context.Context, files []string) (*source.Cluster,
 }
 
 // requestFile returns nil if the value of --request is not a file's name.
-func (a *app) requestFile(value string) (*v1alpha1.RebalanceRequest, error) {
+func (a *app) requestFile(value string) ([]*v1alpha1.RebalanceRequest, error) {
 	info, err := os.Stat(value)
 	exists := err == nil && !info.IsDir()
 	hasSuffix := func(suffix string) bool { return strings.HasSuffix(value, suffix) }
@@ -163,16 +183,16 @@ func (a *app) requestFile(value string) (*v1alpha1.RebalanceRequest, error) {
 	return nil, nil
 }
 
-func chooseRequest(flags *policy.Flags, c *source.Cluster) (*v1alpha1.RebalanceRequest, error) {
+func chooseRequests(flags *policy.Flags, c *source.Cluster) ([]*v1alpha1.RebalanceRequest, error) {
 	if flags.Request == "" {
-		return flags.Choose(c.Authored, c.Stored)
+		return flags.Choose(c.Authored, c.Stored), nil
 	}
 	others := func(r *v1alpha1.RebalanceRequest) bool { return r.Name != flags.Request }
 	if authored := slices.DeleteFunc(slices.Clone(c.Authored), others); len(authored) > 0 {
-		return flags.Choose(authored, nil)
+		return authored, nil
 	}
 	if stored := c.Request(flags.Request); stored != nil {
-		return stored, nil
+		return []*v1alpha1.RebalanceRequest{stored}, nil
 	}
 	return nil, errNoRequest(flags.Request)
 }

@@ -19,8 +19,8 @@ func wantText(t *testing.T, text string, wanted ...string) {
 	}
 }
 
-// One light node can be emptied as it is, and the other only with --start-first, which the report recommends.
-func TestAReportGivesTheSpendAndPricesTheCommandThatItPrints(t *testing.T) {
+// One light node can be emptied as it is, and the other only because its lone replica starts first.
+func TestAReportGivesTheSpendAndPricesWhatItRecommends(t *testing.T) {
 	workspace(t)
 	c := &fixture.Cluster{}
 	c.Node("large", fixture.Size("32", "64Gi"), fixture.Price("2"))
@@ -32,8 +32,8 @@ func TestAReportGivesTheSpendAndPricesTheCommandThatItPrints(t *testing.T) {
 	deploy(c, "lone", []string{"single"})
 	save(t, "priced.json", c.Objects...)
 	for _, format := range []string{"", " -o html"} {
-		wantText(t, succeed(t, "report -f priced.json"+format), "2.75 an hour, or 2007.50 a month; no price is known for parked",
-			"--below 50 --all-pods --start-first", "This command empties 2, in 2 moves. It saves 0.75 an hour")
+		wantText(t, succeed(t, "report -f priced.json --cluster-autoscaler"+format), "2.75 an hour, or 2007.50 a month; no price is known for parked",
+			"2 of 4 nodes could go, which saves 547.50 a month", "1460.00")
 	}
 	wantText(t, succeed(t, "plan -f priced.json --below 50 --all-pods --start-first"), "0.75 an hour")
 	wantText(t, fmt.Sprint(decode[struct{ Spend struct{ Hourly float64 } }](t, "report -f priced.json")), "2.75")

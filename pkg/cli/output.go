@@ -18,6 +18,8 @@ const (
 	formatJSON = "json"
 	formatYAML = "yaml"
 	formatHTML = "html"
+	// formatRequests is the requests that report recommends, as a YAML file.
+	formatRequests = "requests"
 )
 
 // output is the -o flag. Its empty format is the text for people.

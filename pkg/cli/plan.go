@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/examine"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/report"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
@@ -19,12 +23,18 @@ func (a *app) planCommand() *cobra.Command {
 		Long: `Show which pods would move where, and why others would stay. Nothing is changed.
 
 The policy is the request given with --request, or else a RebalanceRequest among
-the -f files, or else to relieve nodes well above the mean. Flags change it.`,
+the -f files, or else to relieve nodes well above the mean. Flags change it.
+
+Several requests take turns until none has a move left, and the plan shows the
+cluster as they would leave it.`,
 		Example: `  # What would it take to bring every node under 70%?
   kubectl rebalance plan --high cpu=70,memory=70 --all-pods
 
   # Could the on-demand nodes be emptied onto spot nodes?
   kubectl rebalance plan --drain karpenter.sh/capacity-type=on-demand --to karpenter.sh/capacity-type=spot
+
+  # What would these requests do together?
+  kubectl rebalance plan --request requests.yaml
 
   # Try a request on a saved cluster, and write a page for the change request
   kubectl rebalance plan -f cluster.json -f request.yaml -o html > plan.html`,
@@ -35,6 +45,7 @@ the -f files, or else to relieve nodes well above the mean. Flags change it.`,
 	out := addOutputFlag(cmd, formatWide, formatJSON, formatYAML, formatHTML)
 	in.addPlanFlags(cmd)
 	reviewed := cmd.Flags().String("plan", "", "Show which moves in this `file`, which plan -o json wrote, still hold.")
+	scaler := addAutoscalerFlag(cmd)
 	ignoreRunFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		err := checkPlanFlags(cmd, *reviewed)
@@ -47,7 +58,7 @@ the -f files, or else to relieve nodes well above the mean. Flags change it.`,
 		if err != nil {
 			return err
 		}
-		return a.plan(cmd.Context(), in, out)
+		return a.plan(cmd.Context(), in, scaler, out)
 	}
 	return cmd
 }
@@ -62,8 +73,16 @@ func ignoreRunFlags(cmd *cobra.Command) {
 	}
 }
 
-func (a *app) plan(ctx context.Context, in *input, out *output) error {
-	question, warnings, err := a.load(ctx, in, a.namespaces())
+func (a *app) plan(ctx context.Context, in *input, scaler autoscalerFlag, out *output) error {
+	r, err := a.readWithRequests(ctx, in)
+	if err != nil {
+		return err
+	}
+	// The flag of a goal would make several requests all alike, so it needs one to be chosen.
+	if len(r.bases) > 1 && !in.policy.HasGoal() {
+		return a.planTogether(ctx, in, r, scaler, out)
+	}
+	question, warnings, err := r.forOneRequest(ctx, in, a.namespaces())
 	if err != nil {
 		return err
 	}
@@ -76,4 +95,38 @@ func (a *app) plan(ctx context.Context, in *input, out *output) error {
 	plan.WarnOfPrices()
 	write := func(p *terminal.Printer) { plan.Write(p, out.format == formatWide) }
 	return cmp.Or(out.print(a.Out, plan, write), a.warn(plan.Warnings...))
+}
+
+// planTogether shows the cluster as several requests would leave it. The flags change each of them.
+func (a *app) planTogether(ctx context.Context, in *input, r reading, scaler autoscalerFlag, out *output) error {
+	var requests []*v1alpha1.RebalanceRequest
+	names := sets.New[string]()
+	for _, base := range r.bases {
+		if base.Name == "" || names.Has(base.Name) {
+			return fmt.Errorf("requests that are planned together each need a name of their own, and %q is not one", base.Name)
+		}
+		names.Insert(base.Name)
+		request, err := in.policy.Apply(base, a.namespaces(), r.cluster.APINodes())
+		if err != nil {
+			return fmt.Errorf("request %s: %w", base.Name, err)
+		}
+		requests = append(requests, request)
+	}
+	if slices.ContainsFunc(slices.Concat(requests, r.cluster.Requests), func(r *v1alpha1.RebalanceRequest) bool { return r.Spec.ByUsage() }) {
+		r.cluster.SampleAll(ctx)
+	}
+	r.question.Usage = r.cluster.Readings()
+	outlook, err := think(a, func() (*report.Outlook, error) {
+		return examine.Together(ctx, a.subject(r.question, scaler), requests)
+	})
+	if err != nil {
+		return err
+	}
+	outlook.Warn(r.cluster.Warnings...)
+	for _, request := range requests {
+		r.question.Request = request
+		outlook.Warn(holdUps(r.question)...)
+	}
+	write := func(p *terminal.Printer) { outlook.Write(p, out.format == formatWide) }
+	return cmp.Or(out.print(a.Out, outlook, write), a.warn(outlook.Warnings...))
 }

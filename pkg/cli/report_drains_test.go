@@ -60,8 +60,8 @@ func TestAReportNamesWhatADrainWouldTakeDownOrHangOn(t *testing.T) {
 	}
 	for _, format := range []string{"", "-o html"} {
 		text := succeed(t, "report -f exposed.json "+format)
-		if !strings.Contains(text, "default/guarded: the drain hangs") || !strings.Contains(text, command) {
-			t.Errorf("report %s lacks the workload or %q:\n%s", format, command, text)
+		if !strings.Contains(text, "default/guarded: the drain hangs") || !strings.Contains(text, "drains (new)") {
+			t.Errorf("report %s lacks the workload or the request:\n%s", format, text)
 		}
 	}
 	if got, _ := drainRisks(t, exposed(), "-n other"); len(got) > 0 {

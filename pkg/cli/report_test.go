@@ -18,9 +18,12 @@ func TestEachCommandOfAReportPlansWhatTheReportSays(t *testing.T) {
 	workspace(t)
 	saveOtherClusters(t)
 	scratch := fixture.Volume("data", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	karpenter := drifted(fixture.LaunchedBy("general"))
+	karpenter.Add(fixture.NodePool("general", "WhenEmpty"))
+	save(t, "karpenter.json", karpenter.Objects...)
 	save(t, "pinned.json", shop(fixture.DefaultScheduler, scratch).Objects...)
 	commands, advised := 0, 0
-	for _, file := range []string{"stock.json", "pinned.json", "outage.json", "gpus.json", "busy.json"} {
+	for _, file := range []string{"stock.json", "pinned.json", "outage.json", "gpus.json", "busy.json", "zones.json", "karpenter.json"} {
 		for _, f := range decode[struct {
 			Findings []struct {
 				option
@@ -28,7 +31,7 @@ func TestEachCommandOfAReportPlansWhatTheReportSays(t *testing.T) {
 			}
 		}](t, "report -f "+file).Findings {
 			for _, o := range append(f.Advice, f.option) {
-				flags, ok := strings.CutPrefix(strings.ReplaceAll(o.Command, "'", ""), "kubectl rebalance run ")
+				flags, ok := strings.CutPrefix(o.Command, "kubectl rebalance run ")
 				if !ok {
 					continue
 				}

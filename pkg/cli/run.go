@@ -233,8 +233,14 @@ func (a *app) baseRequest(ctx context.Context, nameOrFile string) (*v1alpha1.Reb
 	if nameOrFile == "" {
 		return policy.Default(), nil
 	}
-	if request, err := a.requestFile(nameOrFile); request != nil || err != nil {
-		return request, err
+	inFile, err := a.requestFile(nameOrFile)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(inFile) > 1:
+		return nil, fmt.Errorf("%s: holds %d RebalanceRequests, and run needs one; kubectl apply -f puts them all in force", nameOrFile, len(inFile))
+	case len(inFile) == 1:
+		return inFile[0], nil
 	}
 	c, err := a.client()
 	if err != nil {

@@ -62,14 +62,17 @@ func (a *app) reviewedRequest(path string) (*v1alpha1.RebalanceRequest, error) {
 // decodePlan returns nil for a plan without moves.
 func decodePlan(document []byte) (*v1alpha1.RebalanceRequest, error) {
 	var plan struct {
-		Moves  []json.RawMessage `json:"moves"`
-		Policy struct {
+		Moves    []json.RawMessage `json:"moves"`
+		Requests []json.RawMessage `json:"requests"`
+		Policy   struct {
 			Spec map[string]any `json:"spec"`
 		} `json:"policy"`
 	}
 	switch err := json.Unmarshal(document, &plan); {
 	case err != nil:
 		return nil, err
+	case plan.Requests != nil:
+		return nil, errors.New("it is a plan of several requests; apply those, or plan one of them with --request NAME")
 	case plan.Moves == nil || plan.Policy.Spec == nil:
 		return nil, errors.New("it lacks moves or policy.spec")
 	case len(plan.Moves) == 0:

@@ -20,21 +20,23 @@ import (
 	"github.com/kube-rebalancer/rebalancer/test/sandbox"
 )
 
-func TestTheTutorialWorksOnAnUneditedClusterAndLeavesNothingBehind(t *testing.T) {
+func TestTheTutorialBringsAnUneditedClusterToRestAndLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	e := newEnvIn(t, ownSandbox(t, sandbox.Options{}))
 	e.serial = true
 	linux := fixture.NodeLabel(corev1.LabelOSStable, "linux")
 	hot, idle := e.node("hot", linux, fixture.Size("44", "160Gi")), e.node("idle", linux, fixture.Size("44", "160Gi"))
-	e.deployment("web", fixture.Times(8, hot), stock, fixture.CPU("4"), scratchSpace)
+	e.deployment("web", fixture.Times(10, hot), stock, fixture.CPU("4"), scratchSpace)
+	e.deployment("lone", []string{idle}, stock)
 	e.load()
 	shell, before := e.tutorialShell(), e.inventory()
 
 	// Each pattern is for the next command of the page.
 	wanted := []string{
-		`--allow ScratchSpace relieves 1 more node`, `STATUS: deployed`, `Webhook +OK`, `Overloaded nodes: 1 -> 0`, `^$`,
-		`Completed after 3 of 3 planned moves`, `load created`, `condition met`, `Paused`, `Resumed`,
-		idle + ` +` + idle + ` +\d+s +LandedAsPlanned +node at cpu 7\d`, `uninstalled`, `deleted`, `deleted`,
+		`(?s)Next: +apply the 2 new requests.*load \(new\) +3 +relieves 1 node.*drains \(new\)`, `STATUS: deployed`, `Webhook +OK`,
+		`^$`, `3 moves by 2 requests`, `(?s)load created.*drains created`, `condition met`,
+		`(?s)At risk: nothing found.*Next: +nothing more to recommend\.\n.*load +0 +has nothing to move`, `Paused`, `Resumed`,
+		idle + ` +` + idle + ` +\d+s +LandedAsPlanned +node at cpu 9\d`, `uninstalled`, `deleted`, `deleted`,
 	}
 	commands := e.tutorialCommands()
 	if len(commands) != len(wanted) {
@@ -68,8 +70,8 @@ func TestTheTutorialWorksOnAnUneditedClusterAndLeavesNothingBehind(t *testing.T)
 		}
 	}
 
-	e.awaitAllReady(8, "web")
-	e.wantEqual("evictions and pods", []any{len(e.evicted()), e.podsPerNode()}, []any{3, map[string]int{hot: 5, idle: 3}})
+	e.awaitAllReady(10, "web")
+	e.wantEqual("evictions and pods", []any{len(e.evicted()), e.podsPerNode()}, []any{3, map[string]int{hot: 7, idle: 4}})
 	e.eventually(func() error {
 		left := slices.DeleteFunc(e.inventory(), func(object string) bool { return slices.Contains(before, object) })
 		return expect(len(left) == 0, "%q are left", left)

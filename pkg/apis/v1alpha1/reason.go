@@ -21,7 +21,6 @@ const (
 	ReasonPersistentVolumeClaim Reason = "PersistentVolumeClaim"
 	ReasonPriority              Reason = "Priority"
 	ReasonStaleRevision         Reason = "StaleRevision"
-	ReasonOutsideWindow         Reason = "OutsideWindow"
 	ReasonStartFirstRefused     Reason = "StartFirstRefused"
 	ReasonResourceQuota         Reason = "ResourceQuota"
 	ReasonReplacementRefused    Reason = "ReplacementRefused"
@@ -71,7 +70,7 @@ const (
 )
 
 // LiftedByTime reports whether a pod that stays for this reason may move later with no change by
-// anyone, which makes it worth a run's wait. OutsideWindow is not among them, since it can last for days.
+// anyone, which makes it worth a run's wait.
 func (r Reason) LiftedByTime() bool {
 	switch r {
 	case ReasonDisruptionBudget, ReasonWorkloadUnsettled, ReasonBackoff, ReasonCooldown, ReasonNoReading,

@@ -45,7 +45,8 @@ func Drains(in planner.Input, namespaces []string) (*report.DrainRisks, error) {
 		risks.Workloads = append(risks.Workloads, risk)
 	}
 	slices.SortFunc(risks.Workloads, func(a, b report.DrainRisk) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+		// A drain that hangs needs a person, so those come first.
+		return cmp.Or(cmp.Compare(b.Effect, a.Effect), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 	})
 	if risks.Helped() > 0 {
 		risks.Command = "kubectl rebalance run --surge --all-pods"

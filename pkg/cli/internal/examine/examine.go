@@ -1,5 +1,7 @@
 // Package examine calls the planner for the commands that only look, and package report prints the result.
-// For an overview it plans one request for each topic, and then again with each remedy that bears on the plan.
+//
+// For an overview it plans one request for each topic by itself, and again with each remedy that bears on the
+// plan. It then chooses those that are worth their moves and suit the autoscaler, and plays them together.
 package examine
 
 import (
@@ -7,10 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/report"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
@@ -24,91 +28,124 @@ func Plan(ctx context.Context, in planner.Input, warnings []string) (*report.Pla
 	return report.NewPlan(in, &made, warnings)
 }
 
-// Cluster returns a finding for each topic. The input has no request, and namespaces narrow the scope if there are any.
-func Cluster(ctx context.Context, in planner.Input, namespaces []string) ([]*report.Finding, error) {
-	var findings []*report.Finding
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, t := range topicsOf(in) {
-		e := examination{t, in, namespaces, report.NewFinding(t.Topic)}
-		findings = append(findings, e.finding)
-		if t.Skipped == "" {
-			group.Go(func() error { return e.run(ctx) })
-		}
-	}
-	return findings, group.Wait()
+// Subject is a cluster to be examined. Its input has no request.
+type Subject struct {
+	planner.Input
+	// Namespaces narrow the scope, if there are any.
+	Namespaces  []string
+	Autoscalers *Autoscalers
 }
 
-// examination fills in the finding of one topic.
+// examination is what one topic makes of a cluster.
 type examination struct {
 	*topic
-	in         planner.Input
-	namespaces []string
-	finding    *report.Finding
+	subject Subject
+	finding *report.Finding
+	// best is the plan that mends most and gives nothing up, and settings are those that it was made with.
+	// It is nil if the topic was skipped.
+	best     *report.Plan
+	settings []*setting
 }
 
-func (e examination) run(ctx context.Context) error {
-	plan, command, err := e.plan(ctx, nil)
+// examineAll examines each topic by itself. Trades are the remedies that give something up.
+func examineAll(ctx context.Context, s Subject, topics []*topic, withTrades bool) ([]*examination, error) {
+	var all []*examination
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, t := range topics {
+		e := &examination{topic: t, subject: s, finding: report.NewFinding(t.Topic)}
+		all = append(all, e)
+		if t.Skipped != "" {
+			continue
+		}
+		group.Go(func() error {
+			err := e.run(ctx, withTrades)
+			if err != nil {
+				return fmt.Errorf("%s: %w", strings.ToLower(e.Title), err)
+			}
+			return nil
+		})
+	}
+	return all, group.Wait()
+}
+
+func (e *examination) run(ctx context.Context, withTrades bool) error {
+	if e.stored == nil {
+		e.settings = usual
+	}
+	plain, err := e.attempt(ctx, e.settings)
 	if errors.Is(err, report.ErrNoNodes) {
 		e.finding.Skipped = err.Error()
 		return nil
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", strings.ToLower(e.Title), err)
+		return err
 	}
-	e.finding.SetPlan(plan, command)
-
-	// Remedies are advice if they leave fewer than toBeat. Those that cost nothing are tried one by one, and then together.
-	fewest := e.finding.Left
-	try := func(toBeat int, cost string, tried ...remedy) {
-		if toBeat == 0 || err != nil {
-			return
-		}
-		var retried *report.Plan
-		retried, command, err = e.plan(ctx, tried)
-		if err == nil && retried.Left() < toBeat {
-			fewest = min(fewest, retried.Left())
-			e.finding.AddAdvice(retried, command, strings.Join(flagsOf(tried), " "), cost)
-		}
-	}
-	var free []remedy
+	// A remedy is kept if it mends more than the best plan so far. One that is free then becomes part of that.
+	best, better := plain, []report.Attempt(nil)
 	for _, r := range remedies {
-		if r.cost == "" && r.bearsOn(plan) {
-			free = append(free, r)
-			try(e.finding.Left, "", r)
+		if r.cost != "" && !withTrades || !r.bearsOn(best.Plan) {
+			continue
+		}
+		settings := r.change(e.settings)
+		retried, err := e.attempt(ctx, settings)
+		if err != nil {
+			return err
+		}
+		if retried.Plan.Mended() <= best.Plan.Mended() || !e.worth(len(retried.Plan.Moves), retried.Plan.Mended()) {
+			continue
+		}
+		retried.Flags, retried.Cost = r.flags, r.cost
+		better = append(better, retried)
+		if r.cost == "" {
+			best, e.settings = retried, settings
 		}
 	}
-	if len(free) > 1 {
-		try(fewest, "", free...)
-	}
-	fewestForFree := fewest // A remedy that costs something must beat this.
-	for _, r := range remedies {
-		if r.cost != "" && r.bearsOn(plan) {
-			try(fewestForFree, r.cost, append(free, r)...)
-		}
-	}
-	return err
+	e.best = best.Plan
+	e.finding.Record(plain, best, better)
+	return nil
 }
 
-func flagsOf(remedies []remedy) (flags []string) {
-	for _, r := range remedies {
-		flags = append(flags, r.flags)
-	}
-	return flags
+// worth reports whether so many moves are a fair price for so much mended.
+func (t *topic) worth(moves, mended int) bool {
+	return moves > 0 && (t.mostMoves == 0 || moves <= t.mostMoves*mended)
 }
 
-// plan returns the plan of the topic's request with some remedies, and the command that would run it.
-func (e examination) plan(ctx context.Context, remedies []remedy) (*report.Plan, string, error) {
-	in, command := e.in, append([]string{"kubectl rebalance run", e.flags}, flagsOf(remedies)...)
-	in.Request = e.request.DeepCopy()
-	in.Request.UID, in.Request.Spec = "planned", *e.request.Spec.WithDefaults()
-	for _, r := range remedies {
-		r.apply(&in.Request.Spec)
+// attempt plans the topic's request with some settings.
+func (e *examination) attempt(ctx context.Context, settings []*setting) (report.Attempt, error) {
+	in := e.subject.Input
+	in.Request = &v1alpha1.RebalanceRequest{Spec: *e.specWith(settings).WithDefaults()}
+	in.Request.Name, in.Request.UID = e.plannedAs(), "planned"
+	command := slices.Concat([]string{"kubectl rebalance run"}, e.flags)
+	for _, s := range settings {
+		command = append(command, s.flag)
 	}
-	if len(e.namespaces) > 0 {
-		in.Request.Spec.Namespaces = e.namespaces
-		command = append(command, "-n", strings.Join(e.namespaces, ","))
+	if len(e.subject.Namespaces) > 0 {
+		command = append(command, "-n", strings.Join(e.subject.Namespaces, ","))
 	}
 	plan, err := Plan(ctx, in, nil)
-	return plan, strings.Join(command, " "), err
+	return report.Attempt{Plan: plan, Command: strings.Join(command, " ")}, err
+}
+
+// plannedAs returns the name to plan under. A request is not its own rival.
+func (e *examination) plannedAs() string {
+	if e.stored != nil {
+		return e.stored.Name
+	}
+	return ""
+}
+
+// specWith returns the topic's request with some settings, as a person would write it.
+func (e *examination) specWith(settings []*setting) *spec {
+	s := e.goal.DeepCopy()
+	if e.stored != nil {
+		s = e.stored.Spec.DeepCopy()
+	}
+	for _, setting := range settings {
+		setting.apply(s)
+	}
+	if len(e.subject.Namespaces) > 0 {
+		s.Namespaces = e.subject.Namespaces
+	}
+	return s
 }

@@ -3,127 +3,162 @@ package examine
 import (
 	"fmt"
 	"slices"
-	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/report"
-	"github.com/kube-rebalancer/rebalancer/pkg/internal/price"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
 type spec = v1alpha1.RebalanceRequestSpec
 
-// topic is one thing that an overview looks at.
+// topic is one thing that an overview looks at, and the request that would see to it. Pod counts are no
+// topic: evening them out gains nothing that relieving hot nodes does not.
 type topic struct {
 	report.Topic
-	request *v1alpha1.RebalanceRequest
-	// flags make the same request on a command line, which a test checks. They are printed for a shell,
+	// name is that of its request, and comments go above that in a file.
+	name     string
+	comments []string
+	goal     spec
+	// flags ask for the same goal on a command line, which a test checks. They are printed for a shell,
 	// so what they take from the cluster is validated first.
-	flags string
+	flags []string
+	// stored, if set, is a request of the cluster that is planned as it is, in place of the goal.
+	stored *v1alpha1.RebalanceRequest
+	// mostMoves, if not 0, is how many moves it is worth to mend one node. A fault is worth any number.
+	mostMoves int
+	// spreads is true if it works against the topics that save money.
+	spreads bool
 }
 
-// newTopic covers all pods. The verb and the noun word a gain, as in "relieves 4 more nodes".
-func newTopic(title, verb, noun, flags string, goal spec) *topic {
-	goal.PodScope = v1alpha1.ScopeAll
-	words := report.Topic{Title: title, Verb: verb, Noun: noun}
-	return &topic{words, &v1alpha1.RebalanceRequest{Spec: goal}, strings.TrimSpace(flags + " --all-pods")}
-}
+const (
+	// hotFloor is the least load at which a node is called hot, however idle the others are.
+	hotFloor = 70
+	// movesToRelieve is what a hot node is worth. Its pods have what they requested, so nothing is broken yet.
+	movesToRelieve = 10
+	// movesToEmpty is what a node is worth that then goes: as many pods as a kubelet runs by default.
+	movesToEmpty = 110
+)
 
 // topicsOf lists the topics by the rank of their goals.
-func topicsOf(in planner.Input) []*topic {
-	required := []*topic{
-		newTopic("Interrupted nodes", "empties", "node", "--evacuate", spec{Drain: &v1alpha1.DrainGoal{Evacuate: &v1alpha1.Evacuation{}}}),
-		newTopic("Pending pods", "places", "pod", "--make-room", spec{MakeRoom: &v1alpha1.MakeRoomGoal{}}),
-		newTopic("Workloads that break a rule", "mends", "workload", "--repair", spec{Repair: &v1alpha1.RepairGoal{}}),
-		newTopic("Skewed workloads", "mends", "workload", "--rules PreferredTopologySpread",
-			spec{Repair: &v1alpha1.RepairGoal{Rules: []v1alpha1.RepairRule{v1alpha1.RulePreferredTopologySpread}}}),
+func topicsOf(in planner.Input, scalers *Autoscalers) []*topic {
+	faults := []*topic{{
+		Topic: report.Topic{Title: "Interrupted nodes", Noun: "interrupted node"},
+		name:  "evacuate", comments: []string{"Moves what it can off a node as soon as the cloud announces its end."},
+		goal: spec{Drain: &v1alpha1.DrainGoal{Evacuate: &v1alpha1.Evacuation{}}}, flags: []string{"--evacuate"},
+	}, {
+		Topic: report.Topic{Title: "Pending pods", Noun: "Pending pod"},
+		name:  "make-room", comments: []string{"Moves pods aside for one that has been Pending for a minute."},
+		goal: spec{MakeRoom: &v1alpha1.MakeRoomGoal{}}, flags: []string{"--make-room"},
+	}, {
+		Topic: report.Topic{Title: "Workloads that break a rule", Noun: "workload", Tail: " with a broken placement rule"},
+		name:  "repair", comments: []string{"Moves the pods that break a required placement rule where they are."},
+		goal: spec{Repair: &v1alpha1.RepairGoal{}}, flags: []string{"--repair"},
+	}, {
+		Topic: report.Topic{Title: "Skewed workloads", Noun: "skewed workload"},
+		name:  "spread", comments: []string{"Spreads a workload out again once it is past the maxSkew that it prefers."},
+		goal:  spec{Repair: &v1alpha1.RepairGoal{Rules: []v1alpha1.RepairRule{v1alpha1.RulePreferredTopologySpread}}},
+		flags: []string{"--rules PreferredTopologySpread"},
+	}}
+	restarts := &topic{
+		Topic: report.Topic{Title: "Pods with 100 restarts or more", Noun: "pod", Tail: " with 100 restarts or more"},
+		name:  "recycle", comments: []string{"Tries a pod that has restarted 100 times on another node."},
+		goal: spec{Recycle: &v1alpha1.RecycleGoal{Restarts: new(int32(100))}}, flags: []string{"--restarts 100"},
 	}
-	hot := newTopic("Hot nodes, by requests", "relieves", "node", "", spec{Load: &v1alpha1.LoadGoal{}})
-	busy := newTopic("Hot nodes, by measured use", "relieves", "node", "--usage", spec{Load: &v1alpha1.LoadGoal{Source: v1alpha1.SourceUsage}})
+	others := []*topic{spotTopic(in, scalers), hotTopic(in, scalers), busyTopic(in), packingTopic(in, scalers), restarts}
+	return slices.Concat(faults, shareTopics(in), others)
+}
+
+func hotTopic(in planner.Input, scalers *Autoscalers) *topic {
+	t := &topic{
+		Topic: report.Topic{Title: "Hot nodes, by requests", Noun: "hot node", Tail: ", by requests"},
+		name:  "load", comments: []string{fmt.Sprintf("Relieves the nodes whose requests are above %d%%, and 10 points above the mean.", hotFloor)},
+		goal: spec{Load: &v1alpha1.LoadGoal{Floor: new(v1alpha1.Percent(hotFloor))}}, flags: []string{fmt.Sprint("--floor ", hotFloor)},
+		mostMoves: movesToRelieve, spreads: true,
+	}
+	if !t.selectNodes(in, "--node-selector", &t.goal.NodeSelector, scalers.notKarpenters()) {
+		t.Skipped = "spreading pods out would keep Karpenter from removing nodes"
+	}
+	return t
+}
+
+func busyTopic(in planner.Input) *topic {
+	t := &topic{
+		Topic: report.Topic{Title: "Hot nodes, by measured use", Noun: "hot node", Tail: ", by measured use"},
+		name:  "usage", comments: []string{fmt.Sprintf("Relieves the nodes whose use stays above %d%%, and 10 points above the mean.", hotFloor)},
+		goal:  spec{Load: &v1alpha1.LoadGoal{Source: v1alpha1.SourceUsage, Floor: new(v1alpha1.Percent(hotFloor))}},
+		flags: []string{fmt.Sprint("--usage --floor ", hotFloor)}, mostMoves: movesToRelieve,
+	}
 	if len(in.Usage.Nodes) == 0 {
-		busy.Skipped = in.Usage.Fault
+		t.Skipped = in.Usage.Fault
 	}
-	spot := spotTopic(in)
-	packing := newTopic("Nodes under half full", "empties", "node", "--below 50",
-		spec{Drain: &v1alpha1.DrainGoal{Below: v1alpha1.Thresholds{"cpu": 50, "memory": 50}}})
-	counts := newTopic("Nodes with more pods than others", "evens out", "node", "--even", spec{})
-	spot.Optional, packing.Optional, counts.Optional = true, true, true
-	restarts := newTopic("Pods with 100 restarts or more", "moves", "pod", "--restarts 100",
-		spec{Recycle: &v1alpha1.RecycleGoal{Restarts: new(int32(100))}})
-	return slices.Concat(required, shareTopics(in), []*topic{hot, busy, spot, packing, counts, restarts})
+	return t
 }
 
 // shareTopics has one topic for each stored request with a share goal, in that request's own scope.
 func shareTopics(in planner.Input) (topics []*topic) {
 	for _, request := range in.Snapshot.Requests {
 		if request.Spec.Share != nil && len(validation.IsDNS1123Subdomain(request.Name)) == 0 {
-			words := report.Topic{Title: "Workloads that miss the share of " + request.Name, Verb: "mends", Noun: "workload"}
-			topics = append(topics, &topic{words, request, "--request " + request.Name})
+			words := report.Topic{Title: "Workloads that miss the share of " + request.Name, Noun: "workload", Tail: " short of a share"}
+			topics = append(topics, &topic{Topic: words, name: request.Name, stored: request, flags: []string{"--request " + request.Name}})
 		}
 	}
 	return topics
 }
 
-// spotTopic drains onto the spot nodes, if one label marks those.
-func spotTopic(in planner.Input) *topic {
-	const title = "On-demand nodes that spot could replace"
-	for _, key := range price.CapacityLabels() {
-		var spot, others []string
-		for _, node := range in.Snapshot.Nodes {
-			if price.CapacityType(node.Node) == "spot" {
-				spot = append(spot, node.Labels[key])
-			} else {
-				others = append(others, node.Labels[key])
-			}
-		}
-		spot = slices.Compact(spot)
-		if len(spot) == 1 && spot[0] != "" && len(others) > 0 && !slices.Contains(others, spot[0]) &&
-			len(validation.IsValidLabelValue(spot[0])) == 0 {
-			nodes := func(operator metav1.LabelSelectorOperator) *v1alpha1.Selector {
-				term := v1alpha1.Requirement{Key: v1alpha1.Key(key), Operator: operator, Values: []v1alpha1.LabelValue{v1alpha1.LabelValue(spot[0])}}
-				return &v1alpha1.Selector{MatchExpressions: []v1alpha1.Requirement{term}}
-			}
-			goal := &v1alpha1.DrainGoal{From: nodes(metav1.LabelSelectorOpNotIn), To: nodes(metav1.LabelSelectorOpIn)}
-			return newTopic(title, "empties", "node", fmt.Sprintf("--drain '%s!=%s' --to %[1]s=%[2]s", key, spot[0]), spec{Drain: goal})
-		}
+// selectNodes sets a selector of the goal and its flag, if there are any terms. It reports whether they are
+// valid and match a node.
+func (t *topic) selectNodes(in planner.Input, flag string, field **v1alpha1.Selector, terms []v1alpha1.Requirement) bool {
+	if len(terms) == 0 {
+		return true
 	}
-	return &topic{Topic: report.Topic{Title: title, Skipped: "no label tells spot nodes from others"}}
+	selector := &v1alpha1.Selector{MatchExpressions: terms}
+	compiled, err := selector.Compile()
+	if err != nil {
+		return false
+	}
+	*field, t.flags = selector, append(t.flags, fmt.Sprintf("%s '%s'", flag, compiled))
+	return slices.ContainsFunc(in.Snapshot.Nodes, func(n *cluster.Node) bool { return compiled.Matches(labels.Set(n.Labels)) })
 }
 
-// remedy is a change to a request that may let its plan do more.
-type remedy struct {
-	flags string
-	// lifts are the reasons to stay that it bears on.
-	lifts reasons
-	// cost is what the user gives up, if anything beyond evictions.
-	cost  string
-	apply func(*spec)
-	// helpers is true if the goal must be one that makes helper moves.
-	helpers bool
+// seenToBy reports whether a standing request has this topic's goal for all the pods in question. Its owner has
+// then decided how the goal is pursued, and whether it is suspended, so no second one is recommended.
+func (t *topic) seenToBy(request *v1alpha1.RebalanceRequest, namespaces []string) bool {
+	own, other := t.goal.WithDefaults(), request.Spec.WithDefaults()
+	if t.stored != nil {
+		return request.Name == t.stored.Name
+	}
+	if planner.GoalOf(own) != planner.GoalOf(other) || own.ByUsage() != other.ByUsage() || !coversAll(other, namespaces) {
+		return false
+	}
+	if own.Repair != nil {
+		return slices.Contains(other.Repair.Rules, own.Repair.Rules[0])
+	}
+	if own.Drain != nil && own.Drain.To != nil {
+		return sameNodes(own.Drain.To, other.Drain.To)
+	}
+	return other.NodeSelector == nil || equality.Semantic.DeepEqual(own.NodeSelector, other.NodeSelector)
 }
 
-type reasons = []v1alpha1.Reason
-
-func consent(to, lifts v1alpha1.Reason, cost string) remedy {
-	allow := func(s *spec) { s.Protection.Allow = append(s.Protection.Allow, to) }
-	return remedy{flags: "--allow " + string(to), lifts: reasons{lifts}, cost: cost, apply: allow}
+// coversAll reports whether a spec picks no pods by label, and has every one of some namespaces, or with none of all.
+// Namespaces that it excludes are its owner's decision.
+func coversAll(s *spec, namespaces []string) bool {
+	unlisted := func(namespace string) bool { return !slices.Contains(s.Namespaces, namespace) }
+	narrowed := len(s.Namespaces) > 0 && (len(namespaces) == 0 || slices.ContainsFunc(namespaces, unlisted))
+	return s.PodScope == v1alpha1.ScopeAll && s.Selector.Phrase("") == "" && !narrowed
 }
 
-var remedies = []remedy{
-	consent(v1alpha1.ReasonScratchSpace, v1alpha1.ReasonLocalStorage, ""),
-	{flags: "--start-first", lifts: reasons{v1alpha1.ReasonSingleReplica, v1alpha1.ReasonDisruptionBudget},
-		apply: func(s *spec) { s.Order = v1alpha1.OrderStartFirst }},
-	{flags: "--max-helper-moves 2", lifts: reasons{v1alpha1.ReasonNoTarget}, helpers: true,
-		apply: func(s *spec) { *s.HelperMoves() = 2 }},
-	consent(v1alpha1.ReasonSpread, v1alpha1.ReasonSpread, "some workloads end less spread out"),
-	consent(v1alpha1.ReasonLocalStorage, v1alpha1.ReasonLocalStorage, "the data in local volumes is lost"),
-	consent(v1alpha1.ReasonSingleReplica, v1alpha1.ReasonSingleReplica, "lone replicas are down meanwhile"),
-}
-
-func (r remedy) bearsOn(p *report.Plan) bool {
-	possible := !r.helpers || p.Policy.Spec.HelperMoves() != nil
-	return possible && slices.ContainsFunc(p.Blocked, func(b v1alpha1.BlockedPod) bool { return slices.Contains(r.lifts, b.Reason) })
+// sameNodes reports whether a selector asks for the one label that another asks for, however it is written.
+func sameNodes(own, other *v1alpha1.Selector) bool {
+	term := own.MatchExpressions[0]
+	compiled, err := other.Compile()
+	if err != nil {
+		return false
+	}
+	value, required := compiled.RequiresExactMatch(string(term.Key))
+	return required && value == string(term.Values[0])
 }

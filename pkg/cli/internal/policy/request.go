@@ -19,22 +19,26 @@ func Default() *v1alpha1.RebalanceRequest {
 	return &v1alpha1.RebalanceRequest{Spec: spec{Load: &v1alpha1.LoadGoal{}}}
 }
 
-// Choose returns the request among a dump's files that flags start from.
+// Choose returns the requests among a dump's files that flags start from, or the default.
 // Authored requests were written by someone, and stored ones were saved from a
 // cluster. A goal on the command line has no use for a stored one.
-func (f *Flags) Choose(authored, stored []*v1alpha1.RebalanceRequest) (*v1alpha1.RebalanceRequest, error) {
-	candidates := authored
-	if len(authored) == 0 && f.goalFlag().goal == "" {
-		candidates = stored
+func (f *Flags) Choose(authored, stored []*v1alpha1.RebalanceRequest) []*v1alpha1.RebalanceRequest {
+	switch {
+	case len(authored) > 0:
+		return authored
+	case len(stored) > 0 && !f.HasGoal():
+		return stored
 	}
-	switch len(candidates) {
-	case 0:
-		return Default(), nil
-	case 1:
-		return candidates[0], nil
+	return []*v1alpha1.RebalanceRequest{Default()}
+}
+
+// Only returns the one request of a list that is not empty.
+func Only(requests []*v1alpha1.RebalanceRequest) (*v1alpha1.RebalanceRequest, error) {
+	if len(requests) == 1 {
+		return requests[0], nil
 	}
 	var names []string
-	for _, request := range candidates {
+	for _, request := range requests {
 		names = append(names, fmt.Sprintf("%q", request.Name))
 	}
 	slices.Sort(names)
@@ -77,7 +81,10 @@ func (f *Flags) MayNameNodes() bool {
 }
 
 // ChoosesGoal reports whether a flag or --request says which goal is meant.
-func (f *Flags) ChoosesGoal() bool { return f.Request != "" || f.goalFlag().goal != "" }
+func (f *Flags) ChoosesGoal() bool { return f.Request != "" || f.HasGoal() }
+
+// HasGoal reports whether a flag belongs to a goal.
+func (f *Flags) HasGoal() bool { return f.goalFlag().goal != "" }
 
 // goalFlag returns the first flag that chooses a goal, or a zero one.
 func (f *Flags) goalFlag() setting {

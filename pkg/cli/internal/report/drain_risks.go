@@ -69,8 +69,8 @@ func (r *DrainRisks) write(out *terminal.Printer) {
 		return
 	}
 	out.Line()
-	out.Line(terminal.Bold.Of(r.Title()+": "), terminal.Yellow.Sprintf("%d", len(r.Workloads)))
-	shown := r.Workloads[:min(len(r.Workloads), brief)]
+	out.Line(terminal.Bold.Of(r.Title()+": "), terminal.Red.Sprintf("%d", len(r.Workloads)))
+	shown := r.Workloads[:min(len(r.Workloads), 3)]
 	for _, w := range shown {
 		out.Linef("  %s", w.Text())
 	}
@@ -78,7 +78,4 @@ func (r *DrainRisks) write(out *terminal.Printer) {
 		out.Line(terminal.Dim.Sprintf("  ... and %d more; -o json and -o html list them.", more))
 	}
 	out.Linef("  %s", r.Outcome())
-	if r.Command != "" {
-		out.Line(terminal.Dim.Of("  $ "), terminal.Green.Of(r.Command))
-	}
 }

@@ -6,16 +6,6 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 )
 
-func karpenterNotes(snapshot *cluster.Snapshot) []string {
-	notes := DescribeNodePools(snapshot.NodePools())
-	for _, node := range snapshot.Nodes {
-		if len(notes) == 0 && node.Labels[cluster.NodePoolLabel] != "" {
-			return []string{"Karpenter launched some of the nodes, but no NodePool was read, so it may undo these moves."}
-		}
-	}
-	return notes
-}
-
 // DescribeNodePools says what Karpenter does with the nodes of each NodePool, and how to work with that.
 func DescribeNodePools(pools []*cluster.NodePool) (notes []string) {
 	var consolidating, removing, keeping []string

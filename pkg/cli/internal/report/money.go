@@ -98,15 +98,17 @@ func (s *Spend) String() string {
 }
 
 // some lists the first few of a list.
-func some[T any](list []T, few int) string {
-	var words []string
+func some[T any](list []T, few int) string { return strings.Join(firstFew(list, few), ", ") }
+
+// firstFew words the first few of a list, and then how many more there are.
+func firstFew[T any](list []T, few int) (words []string) {
 	for _, item := range list[:min(len(list), few)] {
 		words = append(words, fmt.Sprint(item))
 	}
 	if len(list) > few {
 		words = append(words, fmt.Sprintf("and %d more", len(list)-few))
 	}
-	return strings.Join(words, ", ")
+	return words
 }
 
 // Kept returns the nodes that cannot be emptied, the dearest first.

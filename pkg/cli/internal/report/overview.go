@@ -16,201 +16,156 @@ import (
 
 // Overview is what report prints.
 type Overview struct {
-	Nodes    int             `json:"nodes"`
-	Pods     int             `json:"pods"`
-	Buffer   v1alpha1.Buffer `json:"buffer"`
-	Risks    *whatif.Risks   `json:"risks"`
-	Findings []*Finding      `json:"findings"`
-	Drains   *DrainRisks     `json:"drains"`
-	Warnings []string        `json:"warnings"`
+	Nodes   int             `json:"nodes"`
+	Pods    int             `json:"pods"`
+	Buffer  v1alpha1.Buffer `json:"buffer"`
+	Summary Verdict         `json:"summary"`
+	// Recommended are the requests to add. Outlook has them, and those in force, at rest.
+	Recommended Recommendation `json:"recommended"`
+	Outlook     *Outlook       `json:"outlook"`
+	Risks       *whatif.Risks  `json:"risks"`
+	Findings    []*Finding     `json:"findings"`
+	Drains      *DrainRisks    `json:"drains"`
+	Warnings    []string       `json:"warnings"`
 	// Spend is absent if no node has a price.
 	Spend *Spend `json:"spend,omitempty"`
-	// Karpenter says what its NodePools do, and how to work with them.
-	Karpenter []string `json:"karpenter,omitempty"`
+	// Autoscalers says what removes nodes, and how to work with it.
+	Autoscalers []string `json:"autoscalers"`
 
 	time time.Time
 	// zoned is true if any node is in a zone.
 	zoned bool
 }
 
-// Topic is one thing that an Overview looks at.
-type Topic struct {
-	Title string        `json:"title"`
-	Goal  v1alpha1.Goal `json:"goal,omitempty"`
-	// Skipped, if not empty, is why the goal could not be judged.
-	Skipped string `json:"skipped,omitempty"`
-	// Optional is true for what is not wrong, but could be different.
-	Optional bool `json:"optional"`
-	// Verb and Noun word a gain, as in "relieves 4 more nodes".
-	Verb, Noun string `json:"-"`
+// Verdict is the lines that a report opens with.
+type Verdict struct {
+	AtRisk []string `json:"atRisk"`
+	Wasted string   `json:"wasted"`
+	Next   string   `json:"next"`
 }
 
-// Finding is what one goal makes of the cluster.
-type Finding struct {
-	Topic
-	// Found counts the nodes, workloads or pods that the goal objects to, and Names lists them.
-	Found int      `json:"found"`
-	Names []string `json:"names"`
-	Option
-	// Blocked says why the rest are left.
-	Blocked []v1alpha1.BlockedSummary `json:"blocked"`
-	Advice  []Advice                  `json:"advice"`
-	// Recommended is the option that does most and gives nothing up. It is absent if none moves a pod.
-	Recommended *Option `json:"recommended,omitempty"`
-}
-
-// Option is a command, and what it would do.
-type Option struct {
-	Command       string  `json:"command,omitempty"`
-	Moves         int     `json:"moves"`
-	Left          int     `json:"left"`
-	HourlySavings float64 `json:"hourlySavings,omitempty"`
-
-	plan *Plan
-}
-
-func optionOf(p *Plan, command string) Option {
-	return Option{command, len(p.Moves), p.Left(), p.Summary.HourlySavings, p}
-}
-
-// Advice is a finding's command with more flags, as planned again.
-type Advice struct {
-	Flags string `json:"flags"`
-	// Gain is how many fewer are left than without them, and Cost what else they give up.
-	Gain int    `json:"gain"`
-	Cost string `json:"cost,omitempty"`
-	Text string `json:"text"`
-	Option
-}
-
-// NewOverview takes the buffer and the planner's warnings from the findings about load.
-func NewOverview(in planner.Input, risks *whatif.Risks, findings []*Finding, warnings []string) *Overview {
-	o := &Overview{Nodes: len(in.Snapshot.Nodes), Risks: risks, Findings: findings, time: in.Now, Warnings: orEmpty(slices.Clone(warnings))}
-	o.Spend, o.Karpenter = spendOf(in), karpenterNotes(in.Snapshot)
+// Complete fills in what follows from the outlook, the findings and the drains. warnings are those of reading the cluster.
+func (o *Overview) Complete(in planner.Input, warnings []string) {
+	now := o.Outlook.Before
+	o.Nodes, o.Buffer, o.Risks, o.Spend, o.time = now.Nodes, now.Buffer, now.Risks, now.Spend, in.Now
 	for _, node := range in.Snapshot.Nodes {
 		o.Pods += len(node.Pods)
 		o.zoned = o.zoned || node.Labels[corev1.LabelTopologyZone] != ""
 	}
-	for _, f := range findings {
-		if f.plan == nil || !f.plan.Policy.kind.HasLine {
-			continue
-		}
-		o.Buffer = f.plan.Summary.BufferBefore
-		for _, warning := range f.plan.Warnings {
-			if !slices.Contains(o.Warnings, warning) {
-				o.Warnings = append(o.Warnings, warning)
-			}
+	o.Warnings = withAll(orEmpty(slices.Clone(warnings)), o.Outlook.Warnings)
+	for _, f := range o.Findings {
+		if f.plan != nil && f.Moves == 0 { // These warn only of what the input lacks.
+			o.Warnings = withAll(o.Warnings, f.plan.Warnings)
 		}
 	}
-	return o
+	o.Summary = Verdict{o.atRisk(), o.wasted(), o.next()}
 }
 
-// NewFinding returns a finding that has found nothing yet.
-func NewFinding(t Topic) *Finding {
-	return &Finding{Topic: t, Names: []string{}, Blocked: []v1alpha1.BlockedSummary{}, Advice: []Advice{}}
-}
-
-// SetPlan records what the topic's own command would do.
-func (f *Finding) SetPlan(p *Plan, command string) {
-	f.Goal, f.Blocked = p.Policy.Spec.Goal(), orEmpty(planner.Summarize(p.Blocked))
-	f.Option = optionOf(p, command)
-	f.recommend(f.Option)
-	f.addNames()
-	f.Found = len(f.Names)
-}
-
-// AddAdvice records what the command would do with more flags.
-func (f *Finding) AddAdvice(p *Plan, command, flags, cost string) {
-	gain := f.Left - p.Left()
-	text := fmt.Sprintf("%s %s %s, in %s", flags, f.Verb, terminal.Count(gain, "more "+f.Noun), terminal.Count(len(p.Moves), "move"))
-	f.Advice = append(f.Advice, Advice{flags, gain, cost, text, optionOf(p, command)})
-	if cost == "" {
-		f.recommend(optionOf(p, command))
+// atRisk lists what is down, then what the next drain or failure would bring down, and then the other faults.
+func (o *Overview) atRisk() []string {
+	lines := []string{}
+	if o.Alarm() != "" {
+		lines = append(lines, o.Alarm())
 	}
-}
-
-// recommend takes an option that gives nothing up, if it is the best so far.
-func (f *Finding) recommend(o Option) {
-	if o.Moves > 0 && (f.Recommended == nil || o.Left < f.Recommended.Left) {
-		f.Recommended = &o
+	if count := len(o.Drains.Workloads); count > 0 {
+		lines = append(lines, terminal.Count(count, "workload")+" that a drain would take down or hang on")
 	}
+	fatal := counted(counter{len(o.Risks.FatalZones), "zone", ""}, counter{len(o.Risks.FatalNodes), "node", ""})
+	if len(fatal) > 0 {
+		lines = append(lines, strings.Join(fatal, " and ")+" whose loss would leave a workload short")
+	}
+	var faults []counter
+	for _, f := range o.Wrong() {
+		faults = append(faults, counter{f.Found, f.Noun, f.Tail})
+	}
+	if len(faults) > 0 {
+		lines = append(lines, strings.Join(counted(faults...), "; "))
+	}
+	return lines
 }
 
-// Left counts the nodes, workloads or pods that the goal still objects to after the plan.
-func (p *Plan) Left() int {
+// counter is a number of things, and the words that go with it.
+type counter struct {
+	count      int
+	noun, tail string
+}
+
+// counted words the counters that are not zero.
+func counted(counters ...counter) (phrases []string) {
+	for _, c := range counters {
+		if c.count > 0 {
+			phrases = append(phrases, terminal.Count(c.count, c.noun)+c.tail)
+		}
+	}
+	return phrases
+}
+
+// wasted says what the requests would save or, failing that, what could be saved if something were different.
+func (o *Overview) wasted() string {
+	if o.Outlook.Savings() != "" {
+		return o.Outlook.Savings()
+	}
+	most := 0
+	for _, f := range o.Possible() {
+		most = max(most, f.best.plan.Mended())
+	}
 	switch {
-	case len(p.made.Before.Breaches) > 0:
-		return p.Summary.MisplacedAfter
-	case p.made.Selected != nil: // A node that takes pods instead is no longer unmet, but is still there.
-		return len(p.made.Selected) - (p.Summary.InUseBefore - p.Summary.InUseAfter)
+	case most > 0:
+		return fmt.Sprintf("%d of %s could be emptied, but nothing was seen that would then remove a node", most, terminal.Count(o.Nodes, "node"))
+	case len(o.Possible()) > 0:
+		return "no node can go without giving something up"
+	case len(o.Risks.EmptyNodes) > 0:
+		return terminal.Count(len(o.Risks.EmptyNodes), "empty node")
 	}
-	return p.Summary.UnmetAfter
+	return "nothing found"
 }
 
-// addNames lists what the goal objects to, the worst first where there is such an order.
-func (f *Finding) addNames() {
-	made, breaches := f.plan.made, f.plan.made.Before.Breaches
-	switch {
-	case f.plan.Policy.kind.Subject == planner.Pods, f.plan.Policy.kind.Subject == planner.PendingPods:
-		for _, breach := range breaches {
-			f.Names = append(f.Names, breach.Pods[0].Namespace+"/"+breach.Pods[0].Name)
-		}
-	case len(breaches) > 0:
-		for name, rules := range rulesBroken(f.plan.in.Snapshot, breaches) {
-			f.Names = append(f.Names, fmt.Sprintf("%s/%s (%s)", name.Namespace, name.Name, strings.Join(rules, ", ")))
-		}
-		slices.Sort(f.Names)
-	case made.Selected != nil:
-		for _, node := range made.Selected {
-			f.Names = append(f.Names, fmt.Sprintf("%s (%s)", made.Before.Nodes[node].Name, f.figure(stateOf(&made.Before, node))))
-		}
-	default:
-		for _, node := range f.plan.Nodes {
-			if node.Before.Unmet {
-				f.Names = append(f.Names, fmt.Sprintf("%s (%s)", node.Name, f.figure(node.Before)))
-			}
-		}
+// next is the one thing to do.
+func (o *Overview) next() string {
+	switch count := len(o.Recommended.Requests); {
+	case len(o.Risks.NotReadyNodes) > 0 && len(o.Risks.Down) > 0:
+		return "first see to " + o.Risks.Down[0].String()
+	case count == 1:
+		return "apply the new request below. Add -o requests to print it, ready for git"
+	case count > 1:
+		return fmt.Sprintf("apply the %d new requests below. Add -o requests to print them, ready for git", count)
+	case len(o.Outlook.Moves) > 0:
+		return "nothing more to recommend. The requests in force have " + terminal.Count(len(o.Outlook.Moves), "move") + " to go"
+	case len(o.atRisk()) > 0:
+		return "nothing more to recommend. What is left below needs a change to a workload, more nodes, or your consent"
 	}
+	return "nothing more to recommend"
 }
 
-func (f *Finding) figure(s NodeState) string {
-	if f.plan.Policy.kind.CountsPods {
-		return terminal.Count(s.inScope, "pod")
-	}
-	return fmt.Sprint(s.fullest().Resource, " ", s.fullest())
+// Wrong returns the findings that are faults.
+func (o *Overview) Wrong() []*Finding { return o.shown(false) }
+
+// Possible returns the findings that would save money.
+func (o *Overview) Possible() []*Finding { return o.shown(true) }
+
+func (o *Overview) shown(optional bool) []*Finding {
+	return slices.DeleteFunc(slices.Clone(o.Findings), func(f *Finding) bool { return f.Found == 0 || f.LeftOut != "" || f.Optional != optional })
 }
 
-// Outcome says what the finding's own command would do.
-func (f *Finding) Outcome() string {
-	if f.Moves == 0 {
-		return "No pod can move as things are."
-	}
-	return "A run " + f.effect(f.Option)
-}
-
-func (f *Finding) effect(o Option) string {
-	return fmt.Sprintf("%s %d, in %s.", f.Verb, max(f.Found-o.Left, 0), terminal.Count(o.Moves, "move"))
-}
-
-// Promise says what the recommended command would do, where Outcome has not, and what that command saves.
-func (f *Finding) Promise() string {
-	var sentences []string
-	if f.Recommended.Command != f.Command {
-		sentences = append(sentences, "This command "+f.effect(*f.Recommended))
-	}
-	if savings := f.Recommended.plan.Savings(); savings != "" {
-		sentences = append(sentences, "It saves "+savings+".")
-	}
-	return strings.Join(sentences, " ")
-}
-
-// Obstacles names the commonest reasons for which pods stay, or is empty.
-func (f *Finding) Obstacles() string {
-	var reasons []string
-	for _, b := range f.Blocked {
-		if b.Reason != v1alpha1.ReasonDaemonSet && b.Reason != v1alpha1.ReasonDrainBlocked {
-			reasons = append(reasons, fmt.Sprintf("%s %d", b.Reason, b.Pods))
+// Notes says what was left out, what was looked for in vain, and what could not be.
+func (o *Overview) Notes() []string {
+	clear := o.risksNotFound()
+	var notes, skipped []string
+	for _, f := range o.Findings {
+		switch title := strings.ToLower(f.Title[:1]) + f.Title[1:]; {
+		case f.Skipped != "":
+			skipped = append(skipped, fmt.Sprintf("Not looked for: %s, as %s.", title, f.Skipped))
+		case f.Found == 0:
+			clear = append(clear, title)
+		case f.LeftOut != "":
+			notes = append(notes, fmt.Sprintf("Left out: %s (%d), as %s.", title, f.Found, f.LeftOut))
 		}
 	}
-	return strings.Join(reasons[:min(len(reasons), 4)], ", ")
+	if len(o.Drains.Workloads) == 0 {
+		clear = append(clear, "workloads that a drain would take down or hang on")
+	}
+	if len(clear) > 0 {
+		notes = append(notes, "None found: "+strings.Join(clear, "; ")+".")
+	}
+	return append(notes, skipped...)
 }

@@ -16,46 +16,42 @@ type riskGroup struct {
 	Risks []whatif.Risk
 	// Grave is true for what is down, or would stay down after one failure.
 	Grave bool
+	// Shifts is true for what moves can make better or worse.
+	Shifts bool
 	// Command tells more.
 	Command string
 }
 
-func (o *Overview) allRiskGroups() []riskGroup {
+func riskGroupsOf(r *whatif.Risks) []riskGroup {
 	const loseEach = "kubectl rebalance whatif --lose-each "
-	r := o.Risks
 	return []riskGroup{
-		{"Workloads with no replica running", r.Down, true, ""},
-		{"Nodes that are not Ready", r.NotReadyNodes, true, ""},
-		{"Zones whose loss would leave a workload short", r.FatalZones, true, loseEach + corev1.LabelTopologyZone},
-		{"Nodes whose loss would leave a workload short", r.FatalNodes, true, loseEach + corev1.LabelHostname},
-		{"Single points of failure", r.SinglePoints, false, ""},
-		{"Budgets that never allow a disruption", r.StuckBudgets, false, ""},
-		{"Cordoned nodes", r.CordonedNodes, false, ""},
-		{"Empty nodes", r.EmptyNodes, false, ""},
+		{Title: "Workloads with no replica running", Risks: r.Down, Grave: true, Shifts: true},
+		{Title: "Nodes that are not Ready", Risks: r.NotReadyNodes, Grave: true},
+		{Title: "Zones whose loss would leave a workload short", Risks: r.FatalZones, Grave: true, Shifts: true, Command: loseEach + corev1.LabelTopologyZone},
+		{Title: "Nodes whose loss would leave a workload short", Risks: r.FatalNodes, Grave: true, Shifts: true, Command: loseEach + corev1.LabelHostname},
+		{Title: "Single points of failure", Risks: r.SinglePoints, Shifts: true},
+		{Title: "Budgets that never allow a disruption", Risks: r.StuckBudgets},
+		{Title: "Cordoned nodes", Risks: r.CordonedNodes},
+		{Title: "Empty nodes", Risks: r.EmptyNodes},
 	}
 }
 
 // RiskGroups returns the lists that are not empty.
 func (o *Overview) RiskGroups() []riskGroup {
-	return slices.DeleteFunc(o.allRiskGroups(), func(g riskGroup) bool { return len(g.Risks) == 0 })
+	return slices.DeleteFunc(riskGroupsOf(o.Risks), func(g riskGroup) bool { return len(g.Risks) == 0 })
 }
 
-// Alarm says what is down now, or is empty. The buffer's word, such as Healthy, is then left out: it speaks
-// only of free room.
+// Alarm says what is down now, or is empty.
 func (o *Overview) Alarm() string {
-	var faults []string
-	if count := len(o.Risks.NotReadyNodes); count > 0 {
-		faults = append(faults, terminal.Count(count, "node")+" not Ready")
-	}
-	if count := len(o.Risks.Down); count > 0 {
-		faults = append(faults, terminal.Count(count, "workload")+" with no replica running")
-	}
-	return strings.Join(faults, ", and ")
+	return strings.Join(counted(
+		counter{len(o.Risks.NotReadyNodes), "node", " not Ready"},
+		counter{len(o.Risks.Down), "workload", " with no replica running"},
+	), ", and ")
 }
 
 // risksNotFound names the lists that are empty.
 func (o *Overview) risksNotFound() (titles []string) {
-	for _, g := range o.allRiskGroups() {
+	for _, g := range riskGroupsOf(o.Risks) {
 		if len(g.Risks) == 0 && (o.zoned || !strings.HasPrefix(g.Title, "Zones")) {
 			titles = append(titles, strings.ToLower(g.Title[:1])+g.Title[1:])
 		}
@@ -79,4 +75,4 @@ func (o *Overview) writeRisks(out *terminal.Printer) {
 }
 
 // Examples returns the first risks, and says how many more there are.
-func (g riskGroup) Examples() string { return some(g.Risks, 12) }
+func (g riskGroup) Examples() []string { return firstFew(g.Risks, 6) }

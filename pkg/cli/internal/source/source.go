@@ -200,8 +200,8 @@ func (c *Cluster) Save(w io.Writer) error {
 	})
 }
 
-// RequestFile returns the one request in a file.
-func RequestFile(path string, stdin io.Reader) (*v1alpha1.RebalanceRequest, error) {
+// RequestFile returns the requests in a file, of which there must be one at least.
+func RequestFile(path string, stdin io.Reader) ([]*v1alpha1.RebalanceRequest, error) {
 	var found []*v1alpha1.RebalanceRequest
 	var warnings []string
 	err := dump.Read([]string{path}, stdin, func(o runtime.Object) error {
@@ -219,8 +219,8 @@ func RequestFile(path string, stdin io.Reader) (*v1alpha1.RebalanceRequest, erro
 	if len(found) == 0 && len(warnings) > 0 {
 		return nil, fmt.Errorf("--request: no RebalanceRequest found: %s", warnings[0])
 	}
-	if len(found) != 1 {
-		return nil, fmt.Errorf("%s: holds %d RebalanceRequests, and --request needs one", path, len(found))
+	if len(found) == 0 {
+		return nil, fmt.Errorf("%s: holds no RebalanceRequest, and --request needs one", path)
 	}
-	return found[0], nil
+	return found, nil
 }
