@@ -78,12 +78,12 @@ func TestTheRecommendationSuitsTheAutoscaler(t *testing.T) {
 		flags, want string
 	}{
 		"none":                        {drifted(), "", "load"},
-		"its pod":                     {withPod("aws-cluster-autoscaler"), "", "packing"},
-		"its taint":                   {tainted, "", "packing"},
+		"its pod":                     {withPod("aws-cluster-autoscaler"), "", "packing headroom"},
+		"its taint":                   {tainted, "", "packing headroom"},
 		"only OpenShift's operator":   {withPod("cluster-autoscaler-operator"), "", "load"},
-		"out of sight":                {drifted(), "--cluster-autoscaler", "packing"},
+		"out of sight":                {drifted(), "--cluster-autoscaler", "packing headroom"},
 		"turned off":                  {withPod("cluster-autoscaler"), "--cluster-autoscaler=false", "load"},
-		"Karpenter waits":             {karpenter("WhenEmpty"), "", "packing"},
+		"Karpenter waits":             {karpenter("WhenEmpty"), "", "packing headroom"},
 		"Karpenter consolidates":      {karpenter("WhenEmptyOrUnderutilized"), "", ""},
 		"its NodePool was not read":   {karpenter(""), "", ""},
 		"it has every node to itself": {karpenter("WhenEmptyOrUnderutilized"), "--cluster-autoscaler", ""},
@@ -191,6 +191,31 @@ func TestARequestOfTheClusterIsNeitherDoubledNorOverwritten(t *testing.T) {
 		if got := reportOn(t, drifted(), "-f load.yaml "+test.flags).names(); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
+	}
+}
+
+func TestPackingFillsNoNodeToTheBrim(t *testing.T) {
+	workspace(t)
+	save(t, "drifted.json", drifted().Objects...)
+	type scene struct{ Fullest report.Load }
+	o := decode[struct{ Outlook struct{ After scene } }](t, "report -f drifted.json --cluster-autoscaler")
+	if got := o.Outlook.After.Fullest.Percent; got != 90 {
+		t.Errorf("the fullest node ends at %g%%", got)
+	}
+	writeFile(t, "own.yaml", authored("own", `{intervalSeconds: 60, podScope: All, load: {high: {cpu: 100}}}`))
+	if got := reportOn(t, drifted(), "--cluster-autoscaler -f own.yaml").names(); got != "packing" {
+		t.Errorf("beside a line of the user's own, got %q", got)
+	}
+}
+
+func TestTheLineOfARequestInForceSaysWhatIsHotButNotWhatIsWasted(t *testing.T) {
+	workspace(t)
+	writeFile(t, "own.yaml", authored("load", `{intervalSeconds: 60, podScope: All, load: {high: {cpu: 95}}}`)+"---\n"+
+		authored("timid", `{intervalSeconds: 60, podScope: All, drain: {below: {cpu: 5}}}`))
+	got := reportOn(t, drifted(), "--cluster-autoscaler -f own.yaml").Summary
+	want := report.Verdict{AtRisk: []string{}, Wasted: "2 of 4 nodes could be emptied, but request timid is set to leave them", Next: "nothing more to recommend"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }
 

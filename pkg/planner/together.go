@@ -110,23 +110,31 @@ func (c *Course) play(ctx context.Context, request *v1alpha1.RebalanceRequest, r
 	if err != nil {
 		return false, err
 	}
-	gave := sets.New[string]()
-	for _, move := range turn.Moves {
-		gave.Insert(move.Pod.Spec.NodeName)
-	}
-	for _, drain := range turn.Drains {
-		// A node that was empty anyway is none of this request's doing.
-		node := turn.Snapshot.Node(drain.Node).Node
-		if drain.Refusal == nil && gave.Has(node.Name) && removes(node) {
-			turn.Removed = append(turn.Removed, node)
-		}
-	}
+	turn.Removed = slices.DeleteFunc(turn.emptied(), func(node *corev1.Node) bool { return !removes(node) })
 	c.Turns = append(c.Turns, turn)
 	if len(turn.Moves) == 0 {
 		return false, nil
 	}
 	c.End.Snapshot, c.End.Usage = turn.snapshotAfter(c.oldEnough()), turn.readingsAfter()
 	return true, nil
+}
+
+// emptied returns the nodes whose last pods the turn moves away. One that was empty anyway, or that the
+// cloud is taking away, is none of the request's doing.
+func (t *Turn) emptied() (nodes []*corev1.Node) {
+	gave := sets.New[string]()
+	for _, move := range t.Moves {
+		gave.Insert(move.Pod.Spec.NodeName)
+	}
+	for _, placement := range t.Pending {
+		gave.Delete(placement.Node)
+	}
+	for i, node := range t.After.Nodes {
+		if gave.Has(node.Name) && !node.InUse && !GoalOf(&t.Request.Spec).Urgent {
+			nodes = append(nodes, t.Snapshot.Nodes[i].Node)
+		}
+	}
+	return nodes
 }
 
 // oldEnough returns when a replacement must have started for every request to be free to move it again.

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/report"
@@ -70,11 +71,12 @@ func examineAll(ctx context.Context, s Subject, topics []*topic, withTrades bool
 }
 
 func (e *examination) run(ctx context.Context, withTrades bool) error {
-	if e.stored == nil {
+	if e.judge() == nil {
 		e.settings = usual
 	}
 	plain, err := e.attempt(ctx, e.settings)
-	if errors.Is(err, report.ErrNoNodes) {
+	// A request of the cluster that cannot be planned must not cost the user the rest of the report.
+	if errors.Is(err, report.ErrNoNodes) || err != nil && e.judge() != nil && ctx.Err() == nil {
 		e.finding.Skipped = err.Error()
 		return nil
 	}
@@ -113,39 +115,34 @@ func (t *topic) worth(moves, mended int) bool {
 
 // attempt plans the topic's request with some settings.
 func (e *examination) attempt(ctx context.Context, settings []*setting) (report.Attempt, error) {
-	in := e.subject.Input
-	in.Request = &v1alpha1.RebalanceRequest{Spec: *e.specWith(settings).WithDefaults()}
-	in.Request.Name, in.Request.UID = e.plannedAs(), "planned"
-	command := slices.Concat([]string{"kubectl rebalance run"}, e.flags)
+	in, request, flags := e.subject.Input, &v1alpha1.RebalanceRequest{Spec: e.goal}, e.flags
+	if e.judge() != nil {
+		request, flags = e.judge(), []string{"--request " + e.judge().Name}
+	}
+	in.Request = &v1alpha1.RebalanceRequest{Spec: *e.subject.specOf(&request.Spec, settings).WithDefaults()}
+	in.Request.Name, in.Request.UID = request.Name, "planned"
+	plan, err := Plan(ctx, in, nil)
+	if request.Name != "" && len(validation.IsDNS1123Subdomain(request.Name)) > 0 {
+		return report.Attempt{Plan: plan}, err // Such a name has no place in a command.
+	}
+	command := slices.Concat([]string{"kubectl rebalance run"}, flags)
 	for _, s := range settings {
 		command = append(command, s.flag)
 	}
 	if len(e.subject.Namespaces) > 0 {
 		command = append(command, "-n", strings.Join(e.subject.Namespaces, ","))
 	}
-	plan, err := Plan(ctx, in, nil)
 	return report.Attempt{Plan: plan, Command: strings.Join(command, " ")}, err
 }
 
-// plannedAs returns the name to plan under. A request is not its own rival.
-func (e *examination) plannedAs() string {
-	if e.stored != nil {
-		return e.stored.Name
-	}
-	return ""
-}
-
-// specWith returns the topic's request with some settings, as a person would write it.
-func (e *examination) specWith(settings []*setting) *spec {
-	s := e.goal.DeepCopy()
-	if e.stored != nil {
-		s = e.stored.Spec.DeepCopy()
-	}
+// specOf returns a copy of a spec with some settings and the subject's scope, as a person would write it.
+func (s Subject) specOf(base *spec, settings []*setting) *spec {
+	changed := base.DeepCopy()
 	for _, setting := range settings {
-		setting.apply(s)
+		setting.apply(changed)
 	}
-	if len(e.subject.Namespaces) > 0 {
-		s.Namespaces = e.subject.Namespaces
+	if len(s.Namespaces) > 0 {
+		changed.Namespaces = s.Namespaces
 	}
-	return s
+	return changed
 }

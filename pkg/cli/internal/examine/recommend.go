@@ -12,9 +12,6 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
 )
 
-// interval is how often a recommended request looks again. An interruption or a Pending pod starts a run at once.
-const interval = 300
-
 // Recommend returns the requests that a cluster should be given, and nothing else of its overview.
 func Recommend(ctx context.Context, s Subject) (report.Recommendation, error) {
 	d, err := decide(ctx, s, false)
@@ -47,8 +44,8 @@ type decision struct {
 	Subject
 	candidates []*candidate
 	drains     *report.DrainRisks
-	// surge is the new surge request, if one helps.
-	surge *v1alpha1.RebalanceRequest
+	// surge has the new surge request, if one helps.
+	surge []report.NewRequest
 	// outcome has the chosen requests and those in force at rest.
 	outcome played
 }
@@ -57,8 +54,8 @@ type decision struct {
 type candidate struct {
 	// examination is that of the cluster as it is.
 	*examination
-	// existing is the standing request that has its goal already, and chosen the new one.
-	existing, chosen *v1alpha1.RebalanceRequest
+	// chosen is its new request and then any companion's, or is empty.
+	chosen []report.NewRequest
 	// dropped is true if it was chosen, and proved not to be worth its moves beside the others.
 	dropped bool
 }
@@ -68,20 +65,15 @@ type candidate struct {
 // take it away. It ends when the resting cluster calls for nothing more, as a report made there would find.
 func decide(ctx context.Context, s Subject, withTrades bool) (*decision, error) {
 	d := &decision{Subject: s}
-	first, err := examineAll(ctx, s, topicsOf(s.Input, s.Autoscalers), withTrades)
+	first, err := examineAll(ctx, s, topicsOf(s), withTrades)
 	if err != nil {
 		return nil, err
 	}
 	for _, e := range first {
-		c, standing := &candidate{examination: e}, s.standing()
-		i := slices.IndexFunc(standing, func(r *v1alpha1.RebalanceRequest) bool { return e.seenToBy(r, s.Namespaces) })
-		if i >= 0 {
-			c.existing = standing[i]
-		}
-		d.candidates = append(d.candidates, c)
+		d.candidates = append(d.candidates, &candidate{examination: e})
 	}
 	for changed := true; changed; {
-		d.outcome, err = s.play(ctx, d.chosen())
+		d.outcome, err = s.play(ctx, d.recommendation().Objects())
 		if err != nil {
 			return nil, err
 		}
@@ -94,19 +86,6 @@ func decide(ctx context.Context, s Subject, withTrades bool) (*decision, error) 
 		}
 	}
 	return d, d.addSurge()
-}
-
-// chosen returns the new requests, by rank.
-func (d *decision) chosen() (requests []*v1alpha1.RebalanceRequest) {
-	for _, c := range d.candidates {
-		if c.chosen != nil {
-			requests = append(requests, c.chosen)
-		}
-	}
-	if d.surge != nil {
-		requests = append(requests, d.surge)
-	}
-	return requests
 }
 
 // whyNotSpread returns what spreading pods out would pull against, if anything. Of the two, only packing saves money.
@@ -124,7 +103,7 @@ func (d *decision) whyNotSpread() string {
 
 // open reports whether a candidate may yet be chosen.
 func (d *decision) open(c *candidate) bool {
-	undecided := c.best != nil && c.stored == nil && c.existing == nil && c.chosen == nil && !c.dropped
+	undecided := c.best != nil && c.existing == nil && c.chosen == nil && !c.dropped
 	if c.Optional {
 		return undecided && d.Autoscalers.waitForUs()
 	}
@@ -147,21 +126,35 @@ func (d *decision) addWorthwhile(ctx context.Context) (added bool, err error) {
 	}
 	for i, e := range examined {
 		if e.best != nil && e.worth(len(e.best.Moves), e.best.Mended()) {
-			open[i].chosen, added = d.newRequest(e.name, e.specWith(e.settings)), true
-			open[i].chosen.Spec.IntervalSeconds = interval
+			open[i].chosen, added = d.requestsOf(e), true
 		}
 	}
 	return added, nil
 }
 
+// requestsOf returns the new request of an examination, and that of its companion if it needs one.
+func (d *decision) requestsOf(e *examination) []report.NewRequest {
+	requests := []report.NewRequest{d.newRequest(e.topic, append(slices.Clip(e.settings), everyInterval))}
+	if e.companion != nil && d.requestFor(e.companion) == nil {
+		requests = append(requests, d.newRequest(e.companion, append(slices.Clip(usual), everyInterval)))
+	}
+	return requests
+}
+
 // dropOne takes out the chosen request of the lowest rank that is not worth its moves beside the others.
 func (d *decision) dropOne() (dropped bool) {
 	for _, c := range slices.Backward(d.candidates) {
-		if c.chosen == nil {
-			continue
+		moves, gain := 0, 0
+		for _, request := range c.chosen {
+			part := d.outcome.Part(request.Name)
+			moves += part.Moves
+			if c.Optional {
+				gain += part.Removed // A node that is only emptied saves nothing.
+			} else {
+				gain += part.Mended
+			}
 		}
-		part := d.outcome.Part(c.chosen.Name)
-		if !c.worth(part.Moves, part.Mended) {
+		if c.chosen != nil && !c.worth(moves, gain) {
 			c.chosen, c.dropped = nil, true
 			return true
 		}
@@ -179,41 +172,40 @@ func (d *decision) addSurge() (err error) {
 	if err != nil {
 		return err
 	}
-	surges := &topic{goal: spec{Surge: &v1alpha1.SurgeGoal{}, PodScope: v1alpha1.ScopeAll, Namespaces: d.Namespaces}}
-	seenTo := slices.ContainsFunc(d.standing(), func(r *v1alpha1.RebalanceRequest) bool { return surges.seenToBy(r, d.Namespaces) })
-	if !seenTo && d.drains.Helped()+later.Helped() > 0 {
-		d.surge = d.newRequest("drains", &surges.goal)
-		d.outcome.AddPassive(d.surge)
+	if d.requestFor(surgeTopic) == nil && d.drains.Helped()+later.Helped() > 0 {
+		d.surge = append(d.surge, d.newRequest(surgeTopic, []*setting{allPods}))
+		d.outcome.AddPassive(d.surge[0].RebalanceRequest)
 	}
-	for _, request := range d.chosen() {
+	for _, request := range d.recommendation().Requests {
 		d.outcome.Part(request.Name).New = true
 	}
 	return nil
 }
 
 // newRequest takes a name that no request has, so that applying it overwrites none.
-func (d *decision) newRequest(name string, s *spec) *v1alpha1.RebalanceRequest {
+func (d *decision) newRequest(t *topic, settings []*setting) report.NewRequest {
 	request := &v1alpha1.RebalanceRequest{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "RebalanceRequest"},
-		ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: *s,
+		ObjectMeta: metav1.ObjectMeta{Name: t.name}, Spec: *d.specOf(&t.goal, settings),
 	}
 	taken := func(r *v1alpha1.RebalanceRequest) bool { return r.Name == request.Name }
 	for n := 2; slices.ContainsFunc(slices.Concat(d.Snapshot.Requests, d.Others), taken); n++ {
-		request.Name = fmt.Sprint(name, "-", n)
+		request.Name = fmt.Sprint(t.name, "-", n)
 	}
-	return request
-}
-
-func (d *decision) recommendation() report.Recommendation {
-	r := report.Recommendation{Requests: d.chosen(), Comments: map[string][]string{}}
-	for _, c := range d.candidates {
-		if c.chosen != nil {
-			r.Comments[c.chosen.Name] = append(slices.Clip(c.comments), commentsOn(&c.chosen.Spec)...)
+	comments := slices.Clone(t.comments)
+	for _, s := range settings {
+		if s.comment != "" {
+			comments = append(comments, s.comment)
 		}
 	}
-	if d.surge != nil {
-		r.Comments[d.surge.Name] = []string{"Whoever drains a node, each pod's replacement starts before the pod is evicted."}
+	return report.NewRequest{RebalanceRequest: request, Comments: comments}
+}
+
+func (d *decision) recommendation() (r report.Recommendation) {
+	for _, c := range d.candidates {
+		r.Requests = append(r.Requests, c.chosen...)
 	}
+	r.Requests = append(r.Requests, d.surge...)
 	for _, request := range d.standing() {
 		r.Besides = append(r.Besides, request.Name)
 	}
@@ -225,7 +217,7 @@ func (c *candidate) explain(d *decision) *report.Finding {
 	f := c.finding
 	switch {
 	case c.chosen != nil:
-		f.Recommend(c.chosen.Name)
+		f.Recommend(c.chosen[0].Name)
 	case c.best == nil:
 	case c.spreads && c.existing == nil && d.whyNotSpread() != "":
 		f.LeftOut = d.whyNotSpread()
@@ -235,7 +227,7 @@ func (c *candidate) explain(d *decision) *report.Finding {
 	case !c.worth(len(c.best.Moves), c.best.Mended()):
 		f.LeftOut = fmt.Sprintf("it would take %s to mend %d of them", terminal.Count(len(c.best.Moves), "move"), c.best.Mended())
 	case c.Optional && d.Autoscalers.waitForUs():
-		f.LeftOut = "the other requests use up the room"
+		f.LeftOut = "beside the other requests it would get no node removed"
 	}
 	return f
 }

@@ -7,33 +7,27 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/report"
 )
 
-// setting is a flag, and the same change to a request.
+// setting is a flag, and the same change to a request. Its comment, if any, explains it in a file.
 type setting struct {
-	flag  string
-	apply func(*spec)
+	flag, comment string
+	apply         func(*spec)
 }
 
-func consent(to v1alpha1.Reason) *setting {
-	return &setting{"--allow " + string(to), func(s *spec) { s.Protection.Allow = append(s.Protection.Allow, to) }}
+func consent(to v1alpha1.Reason, comment string) *setting {
+	return &setting{"--allow " + string(to), comment, func(s *spec) { s.Protection.Allow = append(s.Protection.Allow, to) }}
 }
 
 var (
-	allPods     = &setting{"--all-pods", func(s *spec) { s.PodScope = v1alpha1.ScopeAll }}
-	startFirst  = &setting{"--start-first", func(s *spec) { s.Order = v1alpha1.OrderStartFirst }}
-	helperMoves = &setting{"--max-helper-moves 2", func(s *spec) { *s.HelperMoves() = 2 }}
+	allPods      = &setting{flag: "--all-pods", apply: func(s *spec) { s.PodScope = v1alpha1.ScopeAll }}
+	startFirst   = &setting{flag: "--start-first", apply: func(s *spec) { s.Order = v1alpha1.OrderStartFirst }}
+	scratchSpace = consent(v1alpha1.ReasonScratchSpace, "An emptyDir under /tmp, /run or /var/cache does not keep a pod.")
+	helperMoves  = &setting{"--max-helper-moves 2", "Up to two pods may move only to clear the way.", func(s *spec) { *s.HelperMoves() = 2 }}
+	// everyInterval makes a request stand. An interruption or a Pending pod does not wait for the interval.
+	everyInterval = &setting{apply: func(s *spec) { s.IntervalSeconds = 300 }}
 
 	// usual is what a request needs on workloads that were not edited for us. None of it gives anything up.
-	usual = []*setting{allPods, consent(v1alpha1.ReasonScratchSpace), startFirst}
+	usual = []*setting{allPods, scratchSpace, startFirst}
 )
-
-// commentsOn explains those settings in a file of requests.
-func commentsOn(s *spec) []string {
-	comments := []string{"ScratchSpace: an emptyDir under /tmp, /run or /var/cache does not keep a pod."}
-	if s.Order != v1alpha1.OrderStartFirst {
-		comments = append(comments, "Pods are evicted first, since some have no place for a second copy.")
-	}
-	return comments
-}
 
 // remedy is a change to the settings that may let a plan do more.
 type remedy struct {
@@ -52,7 +46,8 @@ func adding(s *setting) func([]*setting) []*setting {
 func trade(reason v1alpha1.Reason, cost string) remedy {
 	stays := func(b v1alpha1.BlockedPod) bool { return b.Reason == reason }
 	bearsOn := func(p *report.Plan) bool { return slices.ContainsFunc(p.Blocked, stays) }
-	return remedy{consent(reason).flag, adding(consent(reason)), bearsOn, cost}
+	allow := consent(reason, "")
+	return remedy{allow.flag, adding(allow), bearsOn, cost}
 }
 
 // remedies has those that cost nothing first.

@@ -28,17 +28,22 @@ const noNodeIsOurs = "Karpenter decides which of the nodes go"
 func packingTopic(in planner.Input, scalers *Autoscalers) *topic {
 	t := &topic{
 		Topic: report.Topic{Title: "Nodes whose pods fit elsewhere"},
-		name:  "packing", comments: []string{
-			"Empties the nodes whose pods fit elsewhere, for the autoscaler to remove.",
-			"It may fill a node's requests to the brim. A load request with a high line would cap that.",
-		},
+		name:  "packing", comments: []string{"Empties the nodes whose pods fit elsewhere, for the autoscaler to remove."},
 		goal: spec{Drain: &v1alpha1.DrainGoal{Below: v1alpha1.Thresholds{"cpu": 100}}}, flags: []string{"--below cpu=100"},
+		companion: headroom,
 	}
 	t.saveSafely(in.Snapshot)
 	if !t.selectNodes(in, "--drain", &t.goal.Drain.From, scalers.ourNodes()) {
 		t.Skipped = noNodeIsOurs
 	}
 	return t
+}
+
+// headroom keeps packing from filling nodes to the brim, since no request may set back one of a higher rank.
+// By itself it moves a pod only to a node that is under half full, so it is quiet in a cluster that is full.
+var headroom = &topic{
+	name: "headroom", comments: []string{"Keeps packing from filling a node past 90%, and relieves such a node while another is under half full."},
+	goal: spec{Load: &v1alpha1.LoadGoal{High: v1alpha1.Thresholds{"cpu": 90, "memory": 90}, Low: v1alpha1.Thresholds{"cpu": 50, "memory": 50}}},
 }
 
 // spotTopic drains onto the spot nodes, if one label marks those.

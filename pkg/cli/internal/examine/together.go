@@ -48,14 +48,6 @@ func (s Subject) play(ctx context.Context, requests []*v1alpha1.RebalanceRequest
 	return played{outlook, s}, err
 }
 
-// standing returns the requests of the cluster and of the files that are there to stay, suspended ones too.
-func (s Subject) standing() []*v1alpha1.RebalanceRequest {
-	return slices.DeleteFunc(slices.Concat(s.Snapshot.Requests, s.Others), func(r *v1alpha1.RebalanceRequest) bool {
-		stays := r.Spec.IntervalSeconds > 0 || planner.GoalOf(&r.Spec).Passive
-		return !stays || r.Spec.DryRun || r.DeletionTimestamp != nil
-	})
-}
-
 // asApplied returns a request as the API server would have it: an edit of the one of its name, or else a new one.
 func (s Subject) asApplied(request *v1alpha1.RebalanceRequest) *v1alpha1.RebalanceRequest {
 	stored := s.Snapshot.Request(request.Name)

@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/report"
@@ -27,8 +25,10 @@ type topic struct {
 	// flags ask for the same goal on a command line, which a test checks. They are printed for a shell,
 	// so what they take from the cluster is validated first.
 	flags []string
-	// stored, if set, is a request of the cluster that is planned as it is, in place of the goal.
-	stored *v1alpha1.RebalanceRequest
+	// existing, if set, is the standing request that has the goal already.
+	existing *v1alpha1.RebalanceRequest
+	// companion, if set, is recommended along with it, unless a standing request has that goal.
+	companion *topic
 	// mostMoves, if not 0, is how many moves it is worth to mend one node. A fault is worth any number.
 	mostMoves int
 	// spreads is true if it works against the topics that save money.
@@ -45,7 +45,8 @@ const (
 )
 
 // topicsOf lists the topics by the rank of their goals.
-func topicsOf(in planner.Input, scalers *Autoscalers) []*topic {
+func topicsOf(s Subject) []*topic {
+	in, scalers := s.Input, s.Autoscalers
 	faults := []*topic{{
 		Topic: report.Topic{Title: "Interrupted nodes", Noun: "interrupted node"},
 		name:  "evacuate", comments: []string{"Moves what it can off a node as soon as the cloud announces its end."},
@@ -70,7 +71,16 @@ func topicsOf(in planner.Input, scalers *Autoscalers) []*topic {
 		goal: spec{Recycle: &v1alpha1.RecycleGoal{Restarts: new(int32(100))}}, flags: []string{"--restarts 100"},
 	}
 	others := []*topic{spotTopic(in, scalers), hotTopic(in, scalers), busyTopic(in), packingTopic(in, scalers), restarts}
-	return slices.Concat(faults, shareTopics(in), others)
+	for _, t := range slices.Concat(faults, others) {
+		t.existing = s.requestFor(t)
+	}
+	return slices.Concat(faults, shareTopics(s), others)
+}
+
+// surgeTopic has no finding of its own: Drains says what it would do.
+var surgeTopic = &topic{
+	name: "drains", comments: []string{"Whoever drains a node, each pod's replacement starts before the pod is evicted."},
+	goal: spec{Surge: &v1alpha1.SurgeGoal{}},
 }
 
 func hotTopic(in planner.Input, scalers *Autoscalers) *topic {
@@ -99,15 +109,24 @@ func busyTopic(in planner.Input) *topic {
 	return t
 }
 
-// shareTopics has one topic for each stored request with a share goal, in that request's own scope.
-func shareTopics(in planner.Input) (topics []*topic) {
-	for _, request := range in.Snapshot.Requests {
-		if request.Spec.Share != nil && len(validation.IsDNS1123Subdomain(request.Name)) == 0 {
+// shareTopics has one topic for each request with a share goal.
+func shareTopics(s Subject) (topics []*topic) {
+	for _, request := range slices.Concat(s.Snapshot.Requests, s.Others) {
+		if request.Spec.Share != nil {
 			words := report.Topic{Title: "Workloads that miss the share of " + request.Name, Noun: "workload", Tail: " short of a share"}
-			topics = append(topics, &topic{Topic: words, name: request.Name, stored: request, flags: []string{"--request " + request.Name}})
+			topics = append(topics, &topic{Topic: words, existing: request})
 		}
 	}
 	return topics
+}
+
+// judge returns the request that says what is at fault, if that is not the topic's own goal. An owner who
+// has drawn a line knows what is too much. Waste is waste wherever that line is.
+func (t *topic) judge() *v1alpha1.RebalanceRequest {
+	if t.Optional {
+		return nil
+	}
+	return t.existing
 }
 
 // selectNodes sets a selector of the goal and its flag, if there are any terms. It reports whether they are
@@ -123,42 +142,4 @@ func (t *topic) selectNodes(in planner.Input, flag string, field **v1alpha1.Sele
 	}
 	*field, t.flags = selector, append(t.flags, fmt.Sprintf("%s '%s'", flag, compiled))
 	return slices.ContainsFunc(in.Snapshot.Nodes, func(n *cluster.Node) bool { return compiled.Matches(labels.Set(n.Labels)) })
-}
-
-// seenToBy reports whether a standing request has this topic's goal for all the pods in question. Its owner has
-// then decided how the goal is pursued, and whether it is suspended, so no second one is recommended.
-func (t *topic) seenToBy(request *v1alpha1.RebalanceRequest, namespaces []string) bool {
-	own, other := t.goal.WithDefaults(), request.Spec.WithDefaults()
-	if t.stored != nil {
-		return request.Name == t.stored.Name
-	}
-	if planner.GoalOf(own) != planner.GoalOf(other) || own.ByUsage() != other.ByUsage() || !coversAll(other, namespaces) {
-		return false
-	}
-	if own.Repair != nil {
-		return slices.Contains(other.Repair.Rules, own.Repair.Rules[0])
-	}
-	if own.Drain != nil && own.Drain.To != nil {
-		return sameNodes(own.Drain.To, other.Drain.To)
-	}
-	return other.NodeSelector == nil || equality.Semantic.DeepEqual(own.NodeSelector, other.NodeSelector)
-}
-
-// coversAll reports whether a spec picks no pods by label, and has every one of some namespaces, or with none of all.
-// Namespaces that it excludes are its owner's decision.
-func coversAll(s *spec, namespaces []string) bool {
-	unlisted := func(namespace string) bool { return !slices.Contains(s.Namespaces, namespace) }
-	narrowed := len(s.Namespaces) > 0 && (len(namespaces) == 0 || slices.ContainsFunc(namespaces, unlisted))
-	return s.PodScope == v1alpha1.ScopeAll && s.Selector.Phrase("") == "" && !narrowed
-}
-
-// sameNodes reports whether a selector asks for the one label that another asks for, however it is written.
-func sameNodes(own, other *v1alpha1.Selector) bool {
-	term := own.MatchExpressions[0]
-	compiled, err := other.Compile()
-	if err != nil {
-		return false
-	}
-	value, required := compiled.RequiresExactMatch(string(term.Key))
-	return required && value == string(term.Values[0])
 }

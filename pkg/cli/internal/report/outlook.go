@@ -46,6 +46,8 @@ type Part struct {
 	// Mended counts the nodes, workloads or pods that it no longer objects to, and Outcome puts that into words.
 	Mended  int    `json:"mended"`
 	Outcome string `json:"outcome"`
+	// Removed counts the nodes that it empties and that an autoscaler then removes.
+	Removed int `json:"removedNodes"`
 	// Blocked says why pods stay in its last run.
 	Blocked []v1alpha1.BlockedSummary `json:"blocked"`
 
@@ -119,6 +121,7 @@ func (o *Outlook) add(turn *planner.Turn) error {
 	part := o.Part(turn.Request.Name)
 	part.Moves += len(plan.Moves)
 	part.Mended += plan.Mended()
+	part.Removed += len(turn.Removed)
 	part.Blocked = orEmpty(planner.Summarize(plan.Blocked))
 	for _, move := range plan.Moves {
 		o.Moves = append(o.Moves, RequestMove{part.Name, move})

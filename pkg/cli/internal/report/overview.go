@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -105,19 +106,18 @@ func (o *Overview) wasted() string {
 	if o.Outlook.Savings() != "" {
 		return o.Outlook.Savings()
 	}
-	most := 0
-	for _, f := range o.Possible() {
-		most = max(most, f.best.plan.Mended())
+	if len(o.Possible()) == 0 {
+		return cmp.Or(strings.Join(counted(counter{len(o.Risks.EmptyNodes), "empty node", ""}), ""), "nothing found")
 	}
+	most := slices.MaxFunc(o.Possible(), func(a, b *Finding) int { return a.best.plan.Mended() - b.best.plan.Mended() })
+	could := fmt.Sprintf("%d of %s could be emptied", most.best.plan.Mended(), terminal.Count(o.Nodes, "node"))
 	switch {
-	case most > 0:
-		return fmt.Sprintf("%d of %s could be emptied, but nothing was seen that would then remove a node", most, terminal.Count(o.Nodes, "node"))
-	case len(o.Possible()) > 0:
+	case most.best.plan.Mended() == 0:
 		return "no node can go without giving something up"
-	case len(o.Risks.EmptyNodes) > 0:
-		return terminal.Count(len(o.Risks.EmptyNodes), "empty node")
+	case most.Request != "" && o.Outlook.unremoved == 0:
+		return could + ", but request " + most.Request + " is set to leave them"
 	}
-	return "nothing found"
+	return could + ", but nothing was seen that would then remove a node"
 }
 
 // next is the one thing to do.

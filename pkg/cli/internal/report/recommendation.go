@@ -13,15 +13,28 @@ import (
 
 // Recommendation is the requests that report would add to a cluster.
 type Recommendation struct {
-	Requests []*v1alpha1.RebalanceRequest
-	// Comments has the lines that go above each request, by its name.
-	Comments map[string][]string
+	Requests []NewRequest
 	// Besides names the requests that the cluster has already.
 	Besides []string
 }
 
+// NewRequest is one of them, with the lines that go above it in a file.
+type NewRequest struct {
+	*v1alpha1.RebalanceRequest
+	Comments []string
+}
+
+// Objects returns the requests alone.
+func (r Recommendation) Objects() []*v1alpha1.RebalanceRequest {
+	objects := []*v1alpha1.RebalanceRequest{}
+	for _, request := range r.Requests {
+		objects = append(objects, request.RebalanceRequest)
+	}
+	return objects
+}
+
 // MarshalJSON writes the requests alone.
-func (r Recommendation) MarshalJSON() ([]byte, error) { return json.Marshal(orEmpty(r.Requests)) }
+func (r Recommendation) MarshalJSON() ([]byte, error) { return json.Marshal(r.Objects()) }
 
 // YAML returns the requests as one file. The same cluster gives the same file, so it has no date in it.
 func (r Recommendation) YAML() (string, error) {
@@ -36,12 +49,12 @@ func (r Recommendation) YAML() (string, error) {
 		comment("The cluster has these already, so they are not in this file: " + strings.Join(r.Besides, ", ") + ".")
 	}
 	for _, request := range r.Requests {
-		document, err := yaml.Marshal(request)
+		document, err := yaml.Marshal(request.RebalanceRequest)
 		if err != nil {
 			return "", err
 		}
 		file.WriteString("---\n")
-		for _, line := range r.Comments[request.Name] {
+		for _, line := range request.Comments {
 			comment(line)
 		}
 		file.Write(document)
