@@ -204,8 +204,8 @@ spec:
                 maxLength: 64
                 type: string
               targetNode:
-                description: targetNode may be absent only in a surge's move, which
-                  gets one when its turn comes, if any is found.
+                description: targetNode is filled in by the evictor if it is absent.
+                  Only a surge's move goes on if no node is found.
                 maxLength: 253
                 minLength: 1
                 type: string
@@ -3031,6 +3031,19 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - {apiGroups: [kore.boring.io], resources: [podmoves, rebalancerequests], verbs: [get, list, watch]}
+
+---
+# Source: kube-rebalancer/templates/access.yaml
+# A RoleBinding to this role lets a team use kubectl rebalance move in its namespace. The chart binds it to nobody.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rebalance-mover
+  labels:
+    app.kubernetes.io/name: rebalance-mover
+    app.kubernetes.io/part-of: kube-rebalancer
+rules:
+  - {apiGroups: [kore.boring.io], resources: [podmoves], verbs: [get, create, delete]}
 
 ---
 # Source: kube-rebalancer/templates/access.yaml

@@ -158,7 +158,7 @@ func TestAFaultIsOneLineThatNamesItsCause(t *testing.T) {
 		"explain -f cluster.json po/db-0 -n x":    `pod "db-0" runs in namespace shop`,
 		"explain -f cluster.json node/absent":     `there is no node "absent"`,
 		"run --request dry.yaml":                  "sets dryRun or suspend",
-		"move web-0":                              `"to" not set`,
+		"move web-0 --to=":                        "--to is empty",
 		"snapshot -f cluster.json absent/x":       "writing absent/x: ",
 	} {
 		stdout, stderr, err := execute("", line)

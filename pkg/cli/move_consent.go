@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,9 +21,9 @@ import (
 // consentDeadline keeps that request from waiting for what a move written by hand would not wait for.
 const consentDeadline = 5
 
-// consentRequest returns nil without --allow.
+// consentRequest returns nil without --allow. Until a node is chosen, its move has the pod's own as the target.
 func (o *moveOptions) consentRequest(pod *corev1.Pod) (*v1alpha1.RebalanceRequest, error) {
-	move := v1alpha1.PlannedMove{Namespace: pod.Namespace, Pod: pod.Name, From: pod.Spec.NodeName, To: o.target}
+	move := v1alpha1.PlannedMove{Namespace: pod.Namespace, Pod: pod.Name, From: pod.Spec.NodeName, To: cmp.Or(o.target, pod.Spec.NodeName)}
 	request, err := o.consent.Apply(&v1alpha1.RebalanceRequest{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "move-"},
 		Spec: v1alpha1.RebalanceRequestSpec{
@@ -38,9 +39,9 @@ func (o *moveOptions) consentRequest(pod *corev1.Pod) (*v1alpha1.RebalanceReques
 	return request, nil
 }
 
-func (a *app) moveWithConsent(ctx context.Context, c client.Client, w *waiting,
+func (a *app) moveWithConsent(ctx context.Context, c client.Client, o *moveOptions,
 	request *v1alpha1.RebalanceRequest) error {
-	err := a.carryOut(ctx, c, w, request, func(*terminal.Printer, *v1alpha1.RebalanceRequest) error {
+	err := a.carryOut(ctx, c, &o.waiting, request, func(*terminal.Printer, *v1alpha1.RebalanceRequest) error {
 		var moves v1alpha1.PodMoveList
 		ours := client.MatchingLabels{v1alpha1.RequestUIDLabel: string(request.UID)}
 		if err := c.List(ctx, &moves, ours, client.InNamespace(request.Spec.Namespaces[0])); err != nil {
@@ -48,7 +49,7 @@ func (a *app) moveWithConsent(ctx context.Context, c client.Client, w *waiting,
 		}
 		switch skipped := request.Status.Skipped; {
 		case len(moves.Items) > 0:
-			return moveOutcome(ctx, &moves.Items[0], nil)
+			return o.outcome(ctx, &moves.Items[0], nil)
 		case len(skipped) > 0:
 			return exitWith(exitGoalUnmet, "%s/%s stays (%s): %s", skipped[0].Namespace, skipped[0].Pod, skipped[0].Reason,
 				skipped[0].Message)

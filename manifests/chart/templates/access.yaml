@@ -9,6 +9,16 @@ metadata:
 rules:
   - {apiGroups: [kore.boring.io], resources: [podmoves, rebalancerequests], verbs: [get, list, watch]}
 ---
+# A RoleBinding to this role lets a team use kubectl rebalance move in its namespace. The chart binds it to nobody.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rebalance-mover
+  labels:
+    {{- include "rebalancer.labels" "rebalance-mover" | nindent 4 }}
+rules:
+  - {apiGroups: [kore.boring.io], resources: [podmoves], verbs: [get, create, delete]}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -53,7 +53,7 @@ type PodMoveSpec struct {
 	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	PodUID types.UID `json:"podUID,omitempty"`
-	// targetNode may be absent only in a surge's move, which gets one when its turn comes, if any is found.
+	// targetNode is filled in by the evictor if it is absent. Only a surge's move goes on if no node is found.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	// +optional

@@ -141,7 +141,7 @@ func (s *step) written(ctx context.Context) (time.Duration, error) {
 		return s.cancel(ctx, v1alpha1.ReasonPodGone, "no such pod runs in this namespace")
 	}
 	if spec.TargetNode == "" {
-		return s.cancel(ctx, v1alpha1.ReasonNoTarget, "it names no targetNode")
+		return s.chooseTarget(ctx, pod)
 	}
 	refusal, err := planner.Check(ctx, s.input(), pod, spec.TargetNode)
 	if refusal == nil && err == nil {
@@ -151,6 +151,18 @@ func (s *step) written(ctx context.Context) (time.Duration, error) {
 		return s.cancel(ctx, refusal.Reason, refusal.Message)
 	}
 	return 0, err
+}
+
+// chooseTarget completes a move that names no node. The change wakes it, and it is then checked like any other.
+func (s *step) chooseTarget(ctx context.Context, pod *cluster.Pod) (time.Duration, error) {
+	target, refusal, err := planner.ChooseTarget(ctx, s.input(), pod)
+	if err != nil {
+		return 0, err
+	}
+	if refusal != nil {
+		return s.cancel(ctx, refusal.Reason, refusal.Message)
+	}
+	return 0, s.setTarget(ctx, target)
 }
 
 // writtenForARequest handles a move that has a request's label and no status.

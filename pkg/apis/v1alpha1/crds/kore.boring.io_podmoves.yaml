@@ -96,8 +96,8 @@ spec:
                 maxLength: 64
                 type: string
               targetNode:
-                description: targetNode may be absent only in a surge's move, which
-                  gets one when its turn comes, if any is found.
+                description: targetNode is filled in by the evictor if it is absent.
+                  Only a surge's move goes on if no node is found.
                 maxLength: 253
                 minLength: 1
                 type: string
