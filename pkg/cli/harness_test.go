@@ -16,6 +16,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/testcluster"
 	"github.com/kube-rebalancer/rebalancer/test/fixture"
 )
 
@@ -74,8 +75,15 @@ func readFile(t *testing.T, name string) string {
 	return string(text)
 }
 
+// save writes a dump. Like a real one, it has the Namespace of each of its pods.
 func save(t *testing.T, name string, objects ...runtime.Object) {
 	t.Helper()
+	for _, pod := range testcluster.All[*corev1.Pod](objects) {
+		own := func(namespace *corev1.Namespace) bool { return namespace.Name == pod.Namespace }
+		if !slices.ContainsFunc(testcluster.All[*corev1.Namespace](objects), own) {
+			objects = append(slices.Clip(objects), (&fixture.Cluster{Namespace: pod.Namespace}).OwnNamespace())
+		}
+	}
 	text, err := json.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": objects})
 	if err != nil {
 		t.Fatal(err)

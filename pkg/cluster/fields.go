@@ -29,11 +29,11 @@ var readFields = map[string][]string{
 	"Service":       withMetadata(`spec.selector`),
 	"ResourceQuota": withMetadata(`spec.hard spec.scopes spec.scopeSelector status.hard status.used`),
 
-	"Deployment":            withMetadata(`spec.strategy`),
-	"ReplicaSet":            withMetadata(``, controllerFields),
-	"ReplicationController": withMetadata(``, controllerFields),
-	"StatefulSet": withMetadata(`spec.updateStrategy spec.ordinals spec.podManagementPolicy status.currentRevision status.updateRevision`,
-		controllerFields),
+	"Deployment":            withMetadata(`metadata.labels spec.strategy`),
+	"ReplicaSet":            withMetadata(`metadata.labels`, controllerFields),
+	"ReplicationController": withMetadata(`metadata.labels`, controllerFields),
+	"StatefulSet": withMetadata(`metadata.labels spec.updateStrategy spec.ordinals spec.podManagementPolicy
+		status.currentRevision status.updateRevision`, controllerFields),
 	"PodDisruptionBudget": withMetadata(``,
 		under("spec", `selector minAvailable maxUnavailable unhealthyPodEvictionPolicy`),
 		under("status", `observedGeneration disruptedPods disruptionsAllowed currentHealthy desiredHealthy expectedPods`)),

@@ -31,11 +31,16 @@ func trim(obj runtime.Object) runtime.Object {
 		trimPod(o)
 	case *corev1.Node:
 		trimNode(o)
+	case *appsv1.Deployment:
+		keepOnlyMarkLabels(o)
 	case *appsv1.ReplicaSet:
+		keepOnlyMarkLabels(o)
 		trimTemplate(&o.Spec.Template.Spec, o.Spec.Replicas)
 	case *appsv1.StatefulSet:
+		keepOnlyMarkLabels(o)
 		trimTemplate(&o.Spec.Template.Spec, o.Spec.Replicas)
 	case *corev1.ReplicationController:
+		keepOnlyMarkLabels(o)
 		if o.Spec.Template != nil {
 			trimTemplate(&o.Spec.Template.Spec, o.Spec.Replicas)
 		}

@@ -78,7 +78,8 @@ func newWorld(t *testing.T, c *fixture.Cluster) *world {
 	kinds := runtime.NewScheme()
 	w.must(scheme.AddToScheme(kinds))
 	w.must(v1alpha1.AddToScheme(kinds))
-	w.api = fake.NewClientBuilder().WithScheme(kinds).WithRuntimeObjects(c.Objects...).WithGlobalResourceVersionCounter().
+	w.api = testcluster.IndexByName(fake.NewClientBuilder().WithScheme(kinds)).
+		WithRuntimeObjects(c.Objects...).WithGlobalResourceVersionCounter().
 		WithObjectTracker(clienttesting.NewObjectTracker(kinds, scheme.Codecs.UniversalDecoder())).
 		WithStatusSubresource(&v1alpha1.PodMove{}, &v1alpha1.RebalanceRequest{}, &corev1.Pod{}).
 		WithIndex(&corev1.Pod{}, "spec.nodeName", func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} }).

@@ -25,6 +25,7 @@ func audit(s *solver.Solver) (inScope int, _ []string) {
 			warnings.Insert(fmt.Sprintf("the input has no %ss: %s", kind, consequence))
 		}
 	}
+	unseen := unseenSources{}
 	for _, node := range snapshot.Nodes {
 		for _, pod := range node.Pods {
 			if !s.Request.Guard.InScope(pod) {
@@ -37,12 +38,14 @@ func audit(s *solver.Solver) (inScope int, _ []string) {
 				}
 			}
 			auditPod(pod, need)
+			unseen.note(snapshot, pod)
 			if slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return dropped.Has(v.Name) }) {
 				warnings.Insert(fmt.Sprintf("protection.disposableVolumes replaces its default, so Istio's volumes now count as local storage; "+
 					"to keep them disposable, add %s", strings.Join(sets.List(dropped), ", ")))
 			}
 		}
 	}
+	warnings.Insert(unseen.warnings()...)
 	if !snapshot.Covers("Pod") {
 		warnings.Insert("the input has no Pods, so every node looks empty")
 	}
@@ -92,6 +95,37 @@ func auditPod(pod *cluster.Pod, need func(kind, consequence string)) {
 			need("Namespace", "affinity terms with a namespaceSelector were not checked in full")
 		}
 	}
+}
+
+// unseenSources has the workloads and namespaces whose marks are not known, because the snapshot lacks them.
+type unseenSources sets.Set[unseenSource]
+
+type unseenSource struct{ kind, name, namespace string }
+
+func (u unseenSources) note(snapshot *cluster.Snapshot, pod *cluster.Pod) {
+	for _, source := range snapshot.MarkSources(pod) {
+		if source.Object == nil {
+			u[unseenSource{source.Kind, source.Name, pod.Namespace}] = sets.Empty{}
+		}
+	}
+}
+
+func (u unseenSources) warnings() []string {
+	if len(u) == 0 {
+		return nil
+	}
+	var names []string
+	for source := range u {
+		if source.kind != "Namespace" {
+			source.name = source.namespace + "/" + source.name
+		}
+		names = append(names, source.kind+" "+source.name)
+	}
+	lacking := slices.Min(names)
+	if len(names) > 1 {
+		lacking += fmt.Sprintf(" (and %d more)", len(names)-1)
+	}
+	return []string{"the input lacks " + lacking + ": opt-outs, windows and freezes there were not checked"}
 }
 
 // caveats warns of what a plan gives up, and of a search that stopped early.

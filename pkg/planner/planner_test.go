@@ -104,7 +104,8 @@ func TestAPlanWarnsOfWhatTheInputLacks(t *testing.T) {
 	c.Owned("apps/v1", "ReplicaSet", "web", fixture.Times(8, "a"))
 	report := plan(t, c, line70)
 	wantArrivals(t, report.Moves, map[string]int{"b": 1})
-	if got := strings.Join(report.Warnings, "\n"); len(report.Warnings) != 2 || !strings.Contains(got, "no ReplicaSets") || !strings.Contains(got, "no PodDisruptionBudgets") {
+	if got := strings.Join(report.Warnings, "\n"); len(report.Warnings) != 3 || !strings.Contains(got, "lacks Namespace default") ||
+		!strings.Contains(got, "no ReplicaSets") || !strings.Contains(got, "no PodDisruptionBudgets") {
 		t.Errorf("warnings: %s", got)
 	}
 }

@@ -48,13 +48,15 @@ type Guard struct {
 	// quotas are by namespace.
 	quotas       map[string][]*corev1.ResourceQuota
 	availability *sync.Map
+	// meanings has the Say of each cluster.Mark that was read.
+	meanings *sync.Map
 	// cannotStartFirst is the cause that CheckEvictedFirst was given.
 	cannotStartFirst string
 }
 
 // Leeway is what a goal may do that others may not. It is set before the first check, and its zero value allows least.
 type Leeway struct {
-	// Urgent is true if the pods are lost unless they move, so that they wait for no rollout or cooldown.
+	// Urgent is true if the pods are lost unless they move, so that they wait for no rollout, cooldown or window.
 	Urgent bool
 	// Decided is true if somebody else has decided that the pod goes, so that most protections do not apply.
 	Decided bool
@@ -77,6 +79,7 @@ func NewGuard(snapshot *cluster.Snapshot, profiles profile.Profiles, spec *v1alp
 	g := &Guard{
 		snapshot: snapshot, profiles: profiles, spec: spec, run: run, now: now, selector: selector, namespaces: namespaces,
 		made: map[types.UID]*v1alpha1.PodMove{}, unlent: map[string]*v1alpha1.PodMove{}, quotas: quotasOf(snapshot), availability: &sync.Map{},
+		meanings: &sync.Map{},
 	}
 	for _, move := range snapshot.Moves {
 		until := move.Status.BackoffUntil
@@ -141,6 +144,7 @@ var rules = []rule{
 	{reason: v1alpha1.ReasonPriority, applies: (*Guard).priority},
 	{reason: v1alpha1.ReasonStaleRevision, applies: (*Guard).staleRevision},
 	{reason: v1alpha1.ReasonUnsteerable, applies: (*Guard).unsteeredProfile},
+	{reason: v1alpha1.ReasonOutsideWindow, applies: (*Guard).outsideWindow},
 	{reason: v1alpha1.ReasonStartFirstRefused, applies: (*Guard).lendingRefused, beforeLoan: true},
 	{reason: v1alpha1.ReasonResourceQuota, applies: (*Guard).quota, beforeLoan: true},
 	{reason: v1alpha1.ReasonReplacementRefused, applies: (*Guard).replacementRefused, beforeLoan: true},
@@ -151,16 +155,19 @@ var rules = []rule{
 	{reason: v1alpha1.ReasonCooldown, applies: (*Guard).cooldown, beforeLoan: true},
 }
 
+func (g *Guard) table() []rule {
+	if g.Decided {
+		return surgeRules
+	}
+	return rules
+}
+
 // Check returns why a pod must stay, or nil if it may move.
 func (g *Guard) Check(pod *cluster.Pod) *Refusal { return g.CheckAt(pod, false) }
 
 // CheckAt applies the rules in order. For a pod that is lent, it leaves out those about making the replacement.
 func (g *Guard) CheckAt(pod *cluster.Pod, lent bool) *Refusal {
-	table := rules
-	if g.Decided {
-		table = surgeRules
-	}
-	for _, r := range table {
+	for _, r := range g.table() {
 		if r.beforeLoan && lent {
 			continue
 		}

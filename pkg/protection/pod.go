@@ -36,7 +36,7 @@ func (g *Guard) declined(pod *cluster.Pod) string {
 	if value, ok := pod.Annotations[v1alpha1.OptInLabel]; ok && !isTrue(value) {
 		return fmt.Sprintf("it is annotated %s: %q", v1alpha1.OptInLabel, value)
 	}
-	return ""
+	return g.teamKeeps(pod, v1alpha1.ReasonOptedOut)
 }
 
 func (g *Guard) optedOut(pod *cluster.Pod) string {

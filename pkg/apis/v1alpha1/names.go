@@ -2,8 +2,13 @@ package v1alpha1
 
 const (
 	// OptInLabel, set to "true" on a pod, puts it in scope and allows evicting a single replica under
-	// EvictFirst. Any value that is not true opts the pod out, as an annotation too.
+	// EvictFirst. Any value that is not true opts the pod out, as an annotation too, and also on its
+	// workload or its namespace.
 	OptInLabel = "kore.boring.io/rebalance"
+	// WindowsAnnotation on a workload or a namespace has the times at which its pods may move. ParseWindows reads it.
+	WindowsAnnotation = "kore.boring.io/windows"
+	// FrozenUntilAnnotation on a workload or a namespace keeps its pods in place until a time, given in RFC 3339.
+	FrozenUntilAnnotation = "kore.boring.io/frozen-until"
 	// EvictableAnnotation on a pod is consent when true and an opt-out with any other value.
 	EvictableAnnotation = "node-balancer/evictable"
 	// RequestUIDLabel is on each PodMove that a request made.

@@ -21,6 +21,7 @@ const (
 	ReasonPersistentVolumeClaim Reason = "PersistentVolumeClaim"
 	ReasonPriority              Reason = "Priority"
 	ReasonStaleRevision         Reason = "StaleRevision"
+	ReasonOutsideWindow         Reason = "OutsideWindow"
 	ReasonStartFirstRefused     Reason = "StartFirstRefused"
 	ReasonResourceQuota         Reason = "ResourceQuota"
 	ReasonReplacementRefused    Reason = "ReplacementRefused"
@@ -70,7 +71,7 @@ const (
 )
 
 // LiftedByTime reports whether a pod that stays for this reason may move later with no change by
-// anyone, which makes it worth a run's wait.
+// anyone, which makes it worth a run's wait. OutsideWindow is not among them, since it can last for days.
 func (r Reason) LiftedByTime() bool {
 	switch r {
 	case ReasonDisruptionBudget, ReasonWorkloadUnsettled, ReasonBackoff, ReasonCooldown, ReasonNoReading,

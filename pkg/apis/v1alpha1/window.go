@@ -34,7 +34,12 @@ type Window struct {
 
 // InWindow reports whether the spec allows evictions at the given time.
 func (s *RebalanceRequestSpec) InWindow(now time.Time) (bool, error) {
-	for i, w := range s.Windows {
+	return InWindows(s.Windows, now)
+}
+
+// InWindows reports whether any of the windows is open at the given time, or there are none.
+func InWindows(windows []Window, now time.Time) (bool, error) {
+	for i, w := range windows {
 		zone, err := time.LoadLocation(w.TimeZone)
 		if err != nil {
 			return false, fmt.Errorf("spec.windows[%d].timeZone: %w", i, err)
@@ -43,7 +48,7 @@ func (s *RebalanceRequestSpec) InWindow(now time.Time) (bool, error) {
 			return true, nil
 		}
 	}
-	return len(s.Windows) == 0, nil
+	return len(windows) == 0, nil
 }
 
 // contains compares wall-clock readings, so a window keeps its local hours across daylight saving.

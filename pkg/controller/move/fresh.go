@@ -21,7 +21,7 @@ import (
 
 // cacheIsStale reports whether the API server knows something that the checks just made did not: a change
 // to the pod, its controller, its node, the target or the request, a new pod on the target, a
-// sibling that is no longer Ready, or a pause. A watch can lag without any sign, and an eviction is final.
+// sibling that is no longer Ready, a team's mark, or a pause. A watch can lag without any sign, and an eviction is final.
 func (s *step) cacheIsStale(ctx context.Context, pod *cluster.Pod) (bool, error) {
 	workload := s.workload()
 	checked := []client.Object{pod.Pod}
@@ -52,8 +52,32 @@ func (s *step) cacheIsStale(ctx context.Context, pod *cluster.Pod) (bool, error)
 	if lost, err := s.lostReplicas(ctx, pod, workload); lost || err != nil {
 		return lost, err
 	}
+	for _, source := range s.snapshot.MarkSources(pod) {
+		if changed, err := s.marksChanged(ctx, pod.Namespace, source); changed || err != nil {
+			return changed, err
+		}
+	}
 	paused, err := pause.Read(ctx, s.Client)
 	return paused != "", err
+}
+
+// marksChanged compares the marks themselves, since labels and annotations change without a new generation.
+// It lists by name, which needs no right beyond those of the Store's watches.
+func (s *step) marksChanged(ctx context.Context, namespace string, source cluster.MarkSource) (bool, error) {
+	if source.Kind == "Namespace" {
+		namespace = ""
+	}
+	live := &metav1.PartialObjectMetadataList{}
+	live.SetGroupVersionKind(source.GroupVersion().WithKind(source.Kind + "List"))
+	err := s.Client.List(ctx, live, client.InNamespace(namespace), client.MatchingFields{metav1.ObjectNameField: source.Name})
+	if err != nil {
+		return false, fmt.Errorf("reading the marks of %s: %w", source, err)
+	}
+	var marks []cluster.Mark
+	if len(live.Items) > 0 {
+		marks = cluster.MarksOf(&live.Items[0])
+	}
+	return !slices.Equal(marks, cluster.MarksOf(source.Object)), nil
 }
 
 func (s *step) gainedPods(ctx context.Context, node *cluster.Node) (bool, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster/pause"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
 )
 
@@ -90,7 +91,12 @@ func (s *step) calledOff() *protection.Refusal {
 	if relabelled(pod.Labels, s.workload()) {
 		return protection.Refuse(v1alpha1.ReasonNoController, "its labels were changed, so that its controller no longer selects it")
 	}
-	return nil
+	// The last checks would find this too, but a pod that is lent should not wait for its replacement to hear it.
+	guard, err := planner.Input{Snapshot: s.snapshot, Profiles: s.Profiles, Request: s.request(), Now: s.now}.Guard()
+	if err != nil {
+		return protection.Refuse(v1alpha1.ReasonRequestStopped, "its request is not valid: %v", err)
+	}
+	return guard.CheckMarks(pod)
 }
 
 // relabelled reports whether a pod's labels take it out of its workload, as people do to debug a pod.

@@ -48,7 +48,11 @@ func (s *step) follow(ctx context.Context, pod *cluster.Pod) (time.Duration, err
 	case pod != nil && pod.Spec.NodeName != "" && pod.UID != status.Replacement.UID:
 		status.Replacement = v1alpha1.Replacement{Name: pod.Name, UID: pod.UID, Node: pod.Spec.NodeName}
 		status.Message = fmt.Sprintf("waiting for %s to be Ready on %s", pod.Name, pod.Spec.NodeName)
-		return 0, s.save(ctx)
+		if err := s.save(ctx); err != nil {
+			return 0, err
+		}
+		s.announceReplacement()
+		return 0, nil
 	case !s.expired() && guide != nil && pod != nil && s.move.AwaitsReplacement():
 		return guide(s, ctx, pod)
 	case !s.expired():

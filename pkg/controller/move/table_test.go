@@ -251,6 +251,14 @@ var transitions = map[v1alpha1.MovePhase][]struct {
 			"Failed EvictionRefused, starts first, lent"},
 		{"a budget that says never", []given{lent, replacedOn("b"), budget(0)}, "Starting, starts first, lent"},
 		{"an opt-out", []given{lent, replacedOn("b"), optedOut}, "Cancelled OptedOut, starts first, lent"},
+		{"a window that closes before it is Ready", []given{lent, replacedOn("b"), replacementUnready, func(s *situation) {
+			s.deployment.Annotations = map[string]string{v1alpha1.WindowsAnnotation: "11:00-12:00"}
+		}}, "Cancelled OutsideWindow, starts first, lent"},
+		{"a freeze that the Store has not seen", []given{lent, replacedOn("b"), func(s *situation) {
+			s.unseen = func() {
+				s.deployment.Annotations = map[string]string{v1alpha1.FrozenUntilAnnotation: "2030-01-01T00:00:00Z"}
+			}
+		}}, "Starting, starts first, lent"},
 		{"a pod that was relabelled", []given{lent, replacedOn("b"), relabelledPod}, "Cancelled NoController, starts first, lent"},
 		{"a scale-down", []given{lent, replicas(1)}, "Cancelled ScaledDown, starts first, lent"},
 		{"a pod that others removed", []given{lent, podGone}, "Cancelled PodGone, starts first"},
@@ -396,7 +404,8 @@ func (s *situation) api(t *testing.T) client.WithWatch {
 		s.clock.Step(s.saveTime)
 		return c.Status().Update(ctx, obj)
 	}
-	return fake.NewClientBuilder().WithScheme(kinds).WithRuntimeObjects(s.Objects...).WithStatusSubresource(s.move).
+	return testcluster.IndexByName(fake.NewClientBuilder().WithScheme(kinds)).
+		WithRuntimeObjects(s.Objects...).WithStatusSubresource(s.move).
 		WithObjectTracker(clienttesting.NewObjectTracker(kinds, scheme.Codecs.UniversalDecoder())).
 		WithIndex(&corev1.Pod{}, "spec.nodeName",
 			func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} }).

@@ -82,7 +82,7 @@ func (p *pass) advance(ctx context.Context) (time.Duration, error) {
 	case paused != "" && !p.spec.DryRun:
 		return 0, p.pause(ctx, reasonPaused, paused)
 	case !p.inWindow && !p.spec.DryRun:
-		return p.Until(p.now.Truncate(time.Minute).Add(time.Minute)), p.pause(ctx, reasonOutsideWindow, "waiting for a window to open")
+		return p.untilNextMinute(), p.pause(ctx, reasonOutsideWindow, "waiting for a window to open")
 	case p.goal.Passive:
 		return p.stand(ctx)
 	}
@@ -150,7 +150,7 @@ func (p *pass) nextStart() (next time.Time) {
 			next = later(next, move.EndTime().Add(pause))
 		}
 	}
-	if p.running() {
+	if p.running() || p.teamRelented() {
 		return next
 	}
 	if p.status.NextRunTime != nil && (!p.hurried() || p.status.FailedRuns > 0 && !p.goal.Urgent) {

@@ -48,6 +48,8 @@ type agenda struct {
 	// checkedAt is when it last planned, and makesRoom is true if a Pending pod is to wake it.
 	checkedAt time.Time
 	makesRoom bool
+	// outsideWindow has, by controller, a pod that the last plan left to its team's window. It is replaced, not changed.
+	outsideWindow map[types.UID]*cluster.Pod
 }
 
 // Reconcile takes a request's run one step further.
@@ -90,6 +92,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (t
 		if wait > 0 && makesRoom {
 			wait = r.Until(p.orSooner(p.now.Add(wait)))
 		}
+	}
+	if wait > 0 && p.awaitsTeams() {
+		wait = min(wait, p.untilNextMinute())
 	}
 	return wait, nil
 }

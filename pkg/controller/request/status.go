@@ -141,6 +141,7 @@ func (p *pass) placeholderRefusal() (refusal string) {
 }
 
 func (p *pass) recordBlocked(blocked []v1alpha1.BlockedPod) {
+	p.noteOutsideWindow(blocked)
 	if p.status.Blocked, p.status.Skipped = planner.Summarize(blocked), nil; p.spec.Plan != nil {
 		p.status.Skipped = blocked[:min(len(blocked), maxListed)]
 	}

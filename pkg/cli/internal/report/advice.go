@@ -151,6 +151,8 @@ func remedyFor(reason v1alpha1.Reason, spec *v1alpha1.RebalanceRequestSpec) stri
 		return "wait for the workload to be Ready and rolled out; for pods that are only young, lower --min-pod-age."
 	case v1alpha1.ReasonStaleRevision:
 		return "finish the update by deleting the old pods yourself, or revert the StatefulSet's template."
+	case v1alpha1.ReasonOutsideWindow:
+		return "wait for the window or the end of the freeze, or have the team change its annotation; no flag lifts it."
 	case v1alpha1.ReasonCooldown:
 		return "wait, or lower --cooldown."
 	case v1alpha1.ReasonBackoff:
