@@ -26,6 +26,7 @@ func (p *pass) nextBatch(ctx context.Context, slots planner.Slots, notBefore tim
 	if err != nil {
 		return p.unplannable(ctx, err)
 	}
+	batch.Plan.Blocked = p.withoutNodePods(batch.Plan.Blocked)
 	p.status.Plan, batch.Moves = nil, p.withoutUnholdable(&batch)
 	if len(p.openMoves) == 0 || batch.Unmet > 0 { // A plan takes the open moves for done.
 		p.recordFindings(batch.Unmet, batch.Breaches, batch.Buffer)

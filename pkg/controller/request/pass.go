@@ -205,6 +205,7 @@ func (p *pass) rehearse(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return p.unplannable(ctx, err)
 	}
+	report.Blocked = p.withoutNodePods(report.Blocked)
 	unmet := count(report.Before.Nodes, func(n planner.NodeState) bool { return n.Unmet })
 	p.recordFindings(unmet, len(report.Before.Breaches), report.Before.Buffer)
 	p.recordBlocked(report.Blocked)

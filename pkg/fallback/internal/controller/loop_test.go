@@ -256,7 +256,6 @@ func TestAMachineThatSpreadKeepsSaysSo(t *testing.T) {
 	request := &v1alpha1.RebalanceRequest{}
 	w.must(w.client.Get(t.Context(), client.ObjectKey{Name: "pool-1-drain-on-demand"}, request))
 	request.Status.Blocked = []v1alpha1.BlockedSummary{
-		{Reason: v1alpha1.ReasonDaemonSet, Pods: 5, Example: "kube-system/agent-0: it belongs to DaemonSet agent"},
 		{Reason: v1alpha1.ReasonSpread, Pods: 1, Example: "shop/web-0: on spot-4 it would leave its whole workload on one node"},
 	}
 	w.must(w.client.Update(t.Context(), request))

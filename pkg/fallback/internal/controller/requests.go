@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -162,10 +161,9 @@ func (p *pass) progressOf(name string) string {
 	said := "waiting for the evictor"
 	if request := p.requests[name]; request != nil {
 		said = cmp.Or(request.Status.Message, said)
-		// Every node has the pods of DaemonSets, and they keep none.
 		blocked := request.Status.Blocked
-		if i := slices.IndexFunc(blocked, func(b v1alpha1.BlockedSummary) bool { return b.Reason != v1alpha1.ReasonDaemonSet }); i >= 0 {
-			said += fmt.Sprintf(" (%s: %s)", blocked[i].Reason, blocked[i].Example)
+		if len(blocked) > 0 {
+			said += fmt.Sprintf(" (%s: %s)", blocked[0].Reason, blocked[0].Example)
 		}
 	}
 	return fmt.Sprintf("RebalanceRequest %s: %s", name, said)
