@@ -115,8 +115,7 @@ func (v *review) stopped() bool {
 
 func (v *review) empty() bool {
 	settled := v.now.Sub(v.mark.Since.Time) >= controller.Seconds(*v.goal.SettleSeconds)
-	occupied := slices.ContainsFunc(v.node.Pods, func(pod *cluster.Pod) bool { return !pod.PartOfNode() })
-	return settled && !occupied && !slices.ContainsFunc(v.moves, (*v1alpha1.PodMove).Open)
+	return settled && !occupied(v.node) && !slices.ContainsFunc(v.moves, (*v1alpha1.PodMove).Open)
 }
 
 // setback returns why a tainted node must go back into service and rest, or "".

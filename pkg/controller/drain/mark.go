@@ -72,12 +72,6 @@ func (r *Reconciler) enter(ctx context.Context, node *cluster.Node, request *v1a
 		return fmt.Errorf("marking node %s: %w", node.Name, err)
 	}
 	log.FromContext(ctx).Info("Marked a node", "node", node.Name, "phase", mark.Phase, "message", mark.Message)
-	if mark.Message != "" {
-		eventType, reason := corev1.EventTypeNormal, "Node"+string(mark.Phase)
-		if mark.RolledBack {
-			eventType, reason = corev1.EventTypeWarning, "DrainRolledBack"
-		}
-		r.Events.Eventf(request, node.Node, eventType, reason, "Drain", "Node %s: %.800s", node.Name, mark.Message)
-	}
+	r.announce(node, request, mark)
 	return nil
 }

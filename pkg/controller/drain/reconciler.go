@@ -22,10 +22,13 @@ type Reconciler struct {
 	controller.Env
 
 	strandedSince sync.Map // node name to time.Time
+	told          toldCauses
 }
 
 // NewReconciler returns a Reconciler.
-func NewReconciler(env controller.Env) *Reconciler { return &Reconciler{Env: env} }
+func NewReconciler(env controller.Env) *Reconciler {
+	return &Reconciler{Env: env, told: toldCauses{at: map[cause]time.Time{}}}
+}
 
 // Watch wakes the nodes that have a mark or one of our taints.
 func (r *Reconciler) Watch(wake func(types.NamespacedName)) {
@@ -67,6 +70,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (t
 // whether the phase of any node ended.
 func (r *Reconciler) Review(ctx context.Context, snapshot *cluster.Snapshot, request *v1alpha1.RebalanceRequest,
 	plan *planner.Plan) (ended bool, err error) {
+	if plan != nil && request.Spec.Drain != nil {
+		r.announceBlocked(snapshot, request, plan)
+	}
 	for _, node := range NodesOf(snapshot, request) {
 		v := r.reviewOf(snapshot, node, request)
 		v.plan = plan
