@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/move"
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/surge"
@@ -62,6 +63,7 @@ func (e *evictor) serveWebhook(m manager.Manager, moves *move.Reconciler) (move.
 	if err != nil {
 		return nil, err
 	}
+	ctrlmetrics.Registry.MustRegister(w)
 	e.ready = w.Ready
 	e.resignation = &resignation{moves.Client, moves.Store, w, e.webhook.Placeholders}
 	return w, m.Add(w)

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/test/fixture"
@@ -29,6 +30,7 @@ func testMonitoring(e *env) {
 	scraper := e.scraperToken()
 	processes := []*sandbox.Process{e.startReleased(sandbox.Scheduler), e.startReleased(sandbox.Evictor), e.startReleased(sandbox.Fallback)}
 	e.saveMoney()
+	e.moveTwice()
 	e.exerciseEveryMetric()
 
 	e.eventually(func() error {
@@ -39,6 +41,16 @@ func testMonitoring(e *env) {
 				return fmt.Errorf("a listed reader got %d from %s", status, process.MetricsURL)
 			}
 			all.WriteString(text)
+		}
+		for _, want := range []string{
+			`rebalancer_webhook_reached{webhook="steering"} 1`, `rebalancer_webhook_reached{webhook="surge"} 1`,
+			`rebalancer_repeated_moves{workload="StatefulSet/restless",workload_namespace="` + e.Namespace + `"} 2`,
+			`rebalancer_request_moves_total{goal="Drain",outcome="Succeeded",request="` + e.Namespace + `-1"} 2`,
+			`rebalancer_drain_nodes{phase="Emptied"} 1`,
+		} {
+			if !strings.Contains(all.String(), want+"\n") {
+				return fmt.Errorf("no process serves %s", want)
+			}
 		}
 		return e.seriesExist(all.String(), "manifests/monitoring/alerts.yaml", "manifests/monitoring/dashboard.json", "docs/operations.md")
 	})
@@ -65,6 +77,7 @@ func (e *env) exerciseEveryMetric() {
 	spec := above75
 	spec.IntervalSeconds = 1
 	e.request(spec)
+	e.request(v1alpha1.RebalanceRequestSpec{Surge: &v1alpha1.SurgeGoal{}})
 	e.awaitMove(v1alpha1.MoveSucceeded)
 
 	group := func(name string) v1alpha1.NodeGroup {
@@ -89,7 +102,31 @@ func (e *env) saveMoney() {
 		e.annotateNode(node, v1alpha1.PriceAnnotation, "1")
 	}
 	e.awaitPhase(e.request(gathering(backToSpot())), v1alpha1.RequestCompleted)
+	e.eventually(func() error {
+		text, err := e.asAdmin(e.kubectlPath(), "describe", "node", nodes[0])
+		told := strings.Contains(text, "DrainStarted") && strings.Contains(text, "DrainFinished")
+		return expect(told, "kubectl describe node lacks the drain's events (error: %v):\n%s", err, text)
+	})
 	e.must(e.Client.Delete(e.ctx, e.getNode(nodes[0])))
+}
+
+// moveTwice moves one replica to another node and back.
+func (e *env) moveTwice() {
+	e.t.Helper()
+	here, there := e.node("here"), e.node("there")
+	e.StatefulSet("restless", []string{here, here})
+	e.load()
+	for _, target := range []string{there, here} {
+		move := e.moveByHand("restless-0", target, "")
+		e.eventually(func() error {
+			e.get(move)
+			return expect(move.Status.Phase == v1alpha1.MoveSucceeded, "the move is at %+v", move.Status)
+		})
+		e.must(e.Client.Delete(e.ctx, move))
+		e.eventually(func() error {
+			return expect(e.Client.Get(e.ctx, client.ObjectKeyFromObject(move), move) != nil, "the move is still there")
+		})
+	}
 }
 
 // seriesExist checks that each metric that the files name was scraped, with the label value that they ask for.

@@ -1,5 +1,5 @@
 // Package metrics defines the evictor's Prometheus metrics. Every label has a closed set of values,
-// but for a request's name on a gauge, which goes when the request ends.
+// but for a request's name, which goes with the request, and the names of a few workloads.
 package metrics
 
 import (
@@ -10,10 +10,12 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/utils/clock"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster/pause"
+	"github.com/kube-rebalancer/rebalancer/pkg/controller/drain"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/lending"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/steering"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
@@ -39,6 +41,8 @@ var (
 	buffer     = prometheus.NewDesc("rebalancer_buffer_ratio", "Share of the schedulable nodes that no pod requests.", []string{"resource"}, nil)
 
 	paused     = prometheus.NewDesc("rebalancer_paused", "1 while all evictions are paused, and else 0.", nil, nil)
+	pausedFor  = prometheus.NewDesc("rebalancer_paused_seconds", "How long all evictions have been paused, and else 0.", nil, nil)
+	drains     = prometheus.NewDesc("rebalancer_drain_nodes", "Nodes by the phase of their drain.", []string{"phase"}, nil)
 	violations = prometheus.NewDesc("rebalancer_violations",
 		"Nodes, workloads or pods that are not as an unfinished request wants them.", []string{"request", "goal"}, nil)
 	lent = prometheus.NewDesc("rebalancer_lent_pods",
@@ -66,7 +70,18 @@ func Register(registry prometheus.Registerer, store *cluster.Store, leading <-ch
 		v1alpha1.ReasonStartFirstRefused, v1alpha1.ReasonReplacementRefused, v1alpha1.ReasonUnsteerable} {
 		Moves.WithLabelValues(string(v1alpha1.MoveFailed), string(reason))
 	}
-	registry.MustRegister(Moves, Replacements, planning, gauges{store, leading}, savings{store, leading})
+	registry.MustRegister(Moves, Replacements, planning, gauges{store, leading}, savings{store, leading},
+		countByRequest(store, leading), countRepeats(store, leading, clock.RealClock{}))
+}
+
+// leads reports whether the channel is closed.
+func leads(leading <-chan struct{}) bool {
+	select {
+	case <-leading:
+		return true
+	default:
+		return false
+	}
 }
 
 // gauges reads the state at each scrape, so that none outlives its request.
@@ -76,15 +91,13 @@ type gauges struct {
 }
 
 func (gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{inFlight, blocked, overloaded, stalled, buffer, paused, violations, lent, gated} {
+	for _, desc := range []*prometheus.Desc{inFlight, blocked, overloaded, stalled, buffer, paused, pausedFor, drains, violations, lent, gated} {
 		out <- desc
 	}
 }
 
 func (g gauges) Collect(out chan<- prometheus.Metric) {
-	select {
-	case <-g.leading:
-	default:
+	if !leads(g.leading) {
 		return
 	}
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
@@ -92,13 +105,14 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	snapshot := g.store.Snapshot()
 	var hot, stuck, stopped int32
+	var stoppedFor time.Duration
 	pods := map[v1alpha1.Reason]int32{v1alpha1.ReasonNoTarget: 0, v1alpha1.ReasonDisruptionBudget: 0}
 	for _, request := range snapshot.Requests {
 		if meta.IsStatusConditionTrue(request.Status.Conditions, v1alpha1.ConditionStalled) {
 			stuck++
 		}
 		if pause.Is(request) {
-			stopped = 1
+			stopped, stoppedFor = 1, max(time.Since(request.CreationTimestamp.Time), 0)
 		}
 		if request.Finished() || request.Spec.Suspend {
 			continue
@@ -120,6 +134,10 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge(overloaded, float64(hot))
 	gauge(paused, float64(stopped))
+	gauge(pausedFor, stoppedFor.Seconds())
+	for phase, count := range drainNodes(snapshot, time.Now()) {
+		gauge(drains, float64(count), string(phase))
+	}
 	gauge(stalled, float64(stuck))
 	for reason, count := range pods {
 		gauge(blocked, float64(count), string(reason))
@@ -128,6 +146,24 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		gauge(buffer, float64(survey.Buffer.CPU)/100, "cpu")
 		gauge(buffer, float64(survey.Buffer.Memory)/100, "memory")
 	}
+}
+
+// drainNodes counts the nodes in each phase. One that is being evacuated has no mark, and counts as Draining.
+func drainNodes(snapshot *cluster.Snapshot, now time.Time) map[v1alpha1.DrainPhase]int {
+	counts := map[v1alpha1.DrainPhase]int{
+		v1alpha1.DrainNext: 0, v1alpha1.DrainDraining: 0, v1alpha1.DrainEmptied: 0, v1alpha1.DrainResting: 0,
+	}
+	for _, node := range snapshot.Nodes {
+		phase := v1alpha1.DrainMarkOf(node.Node).Phase
+		if drain.Evacuator(snapshot, node, now) != nil {
+			phase = v1alpha1.DrainDraining
+		}
+		_, known := counts[phase]
+		if known {
+			counts[phase]++
+		}
+	}
+	return counts
 }
 
 // lentPods counts them by whether they are overdue: without an open move that has time left.

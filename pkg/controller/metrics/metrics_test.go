@@ -77,3 +77,41 @@ func TestAPauseShows(t *testing.T) {
 	c.Add(pause.New(""))
 	wantGauge(t, c, "rebalancer_paused", "rebalancer_paused 1\n")
 }
+
+func TestAPausesAgeIsThatOfItsRequest(t *testing.T) {
+	store, leading := cluster.NewStore(), make(chan struct{})
+	close(leading)
+	wantSeries(t, gauges{store, leading}, "rebalancer_paused_seconds", "0")
+	paused := pause.New("")
+	paused.CreationTimestamp = metav1.NewTime(time.Now().Add(-5000 * time.Second))
+	store.Put(paused)
+	text, err := testutil.CollectAndFormat(gauges{store, leading}, expfmt.TypeTextPlain, "rebalancer_paused_seconds")
+	if err != nil || !strings.Contains(string(text), "\nrebalancer_paused_seconds 50") {
+		t.Errorf("got %q and error %v, want just over 5,000", text, err)
+	}
+}
+
+func TestDrainsUnderWayIncludeEvacuationsAndSurges(t *testing.T) {
+	c := &fixture.Cluster{}
+	for name, phase := range map[string]string{"marked": "Draining", "empty": "Emptied", "odd": "MadeUp"} {
+		c.Node(name).Annotations = map[string]string{v1alpha1.DrainAnnotation: `{"phase": "` + phase + `"}`}
+	}
+	for _, name := range []string{"interrupted", "evacuated"} {
+		c.Node(name, fixture.Taint("aws-node-termination-handler/spot-itn", corev1.TaintEffectNoSchedule))
+	}
+	for _, name := range []string{"upgraded", "debugged"} {
+		c.Node(name).Spec.Unschedulable = true
+	}
+	c.Owned("apps/v1", "DaemonSet", "logs", []string{"evacuated"})
+	_, pods := c.ReplicaSet("web", []string{"upgraded", "debugged", "interrupted"})
+	surge := fixture.Request("surge", v1alpha1.RebalanceRequestSpec{Surge: &v1alpha1.SurgeGoal{}})
+	surge.UID = "surge"
+	held := testcluster.Move(pods[0], "", v1alpha1.MoveQueued)
+	held.Status.Request.UID = surge.UID
+	c.Add(surge, held, fixture.Request("spot", v1alpha1.RebalanceRequestSpec{Drain: &v1alpha1.DrainGoal{Evacuate: &v1alpha1.Evacuation{}}}))
+	wantGauge(t, c, "rebalancer_drain_nodes", `rebalancer_drain_nodes{phase="Draining"} 3
+rebalancer_drain_nodes{phase="Emptied"} 1
+rebalancer_drain_nodes{phase="Next"} 0
+rebalancer_drain_nodes{phase="Resting"} 0
+`)
+}

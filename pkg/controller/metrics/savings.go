@@ -28,9 +28,7 @@ func (savings) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (s savings) Collect(out chan<- prometheus.Metric) {
-	select {
-	case <-s.leading:
-	default:
+	if !leads(s.leading) {
 		return
 	}
 	for _, request := range s.store.Snapshot().Requests {

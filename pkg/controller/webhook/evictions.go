@@ -8,6 +8,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
@@ -29,7 +30,7 @@ func (r *registrar) registerEvictions(ctx context.Context, reach admissionv1.Web
 	hooks := config.DeepCopy().Webhooks // with any selectors that somebody has added
 	switch {
 	case !leads:
-	case slices.ContainsFunc(r.store.Snapshot().Requests, (*v1alpha1.RebalanceRequest).Surges):
+	case r.surgeInForce():
 		hooks = append(hooks, admissionv1.ValidatingWebhook{})[:1]
 		if err := r.describeEvictions(ctx, &hooks[0]); err != nil {
 			return err
@@ -48,6 +49,10 @@ func (r *registrar) registerEvictions(ctx context.Context, reach admissionv1.Web
 		return fmt.Errorf("writing ValidatingWebhookConfiguration %s: %w", steering.SurgeWebhookName, err)
 	}
 	return nil
+}
+
+func (r *registrar) surgeInForce() bool {
+	return slices.ContainsFunc(r.store.Snapshot().Requests, (*v1alpha1.RebalanceRequest).Surges)
 }
 
 func (r *registrar) describeEvictions(ctx context.Context, hook *admissionv1.ValidatingWebhook) error {
@@ -82,7 +87,17 @@ func onCreating(resource string) []admissionv1.RuleWithOperations {
 func (w *Webhook) SeesEvictions(ctx context.Context) error {
 	err := steering.ProbeEvictions(ctx, w.client, w.template.Namespace)
 	if fault := w.registrar.fault(); err != nil && fault != nil {
-		return fault
+		err = fault
 	}
+	w.evictionsFault.Store(&err)
 	return err
+}
+
+// probeEvictions keeps that answer fresh until the context ends. A surge request asks too, but not during a pause.
+func (w *Webhook) probeEvictions(ctx context.Context) {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if w.registrar.surgeInForce() {
+			_ = w.SeesEvictions(ctx) // The metric reports it.
+		}
+	}, quietPause)
 }

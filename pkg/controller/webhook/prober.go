@@ -24,12 +24,14 @@ const (
 	downAfter       = 3 * time.Second
 	// The pauses between probes: before the first verdict, and while the webhook is down.
 	firstPause, downPause = 100 * time.Millisecond, 3 * time.Second
+	// quietPause is the pause between probes of a webhook that is reached.
+	quietPause = time.Minute
 )
 
 var errNotCalled = errors.New("the API server admitted a test pod without calling the webhook")
 
 // Prober finds out whether the API server reaches the webhook, by creating a pod in a dry run. While
-// it is reached, only a move whose replacement lacks the gate probes, so that an idle evictor makes no call.
+// it is reached, it probes once a minute, and so does any move whose replacement lacks the gate.
 type Prober struct {
 	client       client.Client
 	template     steering.Template
@@ -42,6 +44,7 @@ type Prober struct {
 	down         error
 	failures     int
 	failingSince time.Time
+	answeredAt   time.Time
 }
 
 // Health returns why the webhook is down, or nil, and whether there is a verdict yet.
@@ -72,6 +75,7 @@ func (p *Prober) Probe(ctx context.Context) bool {
 func (p *Prober) record(ctx context.Context, fault error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.answeredAt = p.clock.Now()
 	if fault == nil {
 		if !p.known || p.down != nil {
 			log.FromContext(ctx).Info("The API server reaches the webhook")
@@ -90,15 +94,20 @@ func (p *Prober) record(ctx context.Context, fault error) {
 	}
 }
 
-// run probes for as long as the webhook is not known to be reached, and no further.
+// due reports whether it is time for a probe.
+func (p *Prober) due() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return !p.known || p.failures > 0 || p.clock.Since(p.answeredAt) >= quietPause
+}
+
+// run probes whenever that is due, until the context ends.
 func (p *Prober) run(ctx context.Context) {
 	for {
-		p.mu.Lock()
-		known, failing := p.known, p.failures > 0
-		p.mu.Unlock()
-		if !known || failing {
+		if p.due() {
 			p.Probe(ctx)
 		}
+		known, _ := p.Health()
 		pause := downPause
 		if !known {
 			pause = firstPause

@@ -14,6 +14,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -86,6 +87,8 @@ type Webhook struct {
 	registrar *registrar
 	listener  net.Listener
 	server    *http.Server
+	// evictionsFault is the last answer of SeesEvictions, or nil before the first.
+	evictionsFault atomic.Pointer[error]
 }
 
 // New listens, but serves nothing before Start. evictions answers those that others ask for, and leading is
@@ -151,6 +154,7 @@ func (w *Webhook) Start(ctx context.Context) error {
 	group.Go(func() error {
 		select {
 		case <-w.registrar.leading:
+			go w.probeEvictions(ctx)
 			w.run(ctx)
 		case <-ctx.Done():
 		}
