@@ -21,6 +21,6 @@ awk '$2 == "=>" {print $1}' hack/tools/go.mod | while read -r module; do
 	go -C hack/tools mod edit -replace "$module=$module@$(required "$module")"
 done
 go -C hack/tools mod tidy
-for module in lint image metrics-server; do
+for module in lint image metrics-server monitoring; do
 	go -C "hack/$module" mod tidy
 done

@@ -45,6 +45,28 @@ groups:
         annotations:
           summary: "{{ $value }} pods still have our scheduling gate, so they cannot start."
 
+      - alert: RebalancerPauseForgotten
+        # The age comes from the pause itself, so no restart of the evictor or of Prometheus resets it.
+        expr: max(rebalancer_paused_seconds) > 4 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: All evictions have been paused for {{ $value | humanizeDuration }}. No interrupted node is evacuated, and no drain is held back.
+
+      - alert: RebalancerWorkloadKeepsMoving
+        expr: max by (workload_namespace, workload) (rebalancer_repeated_moves) >= 4
+        labels: {severity: warning}
+        annotations:
+          summary: One replica of {{ $labels.workload }} in {{ $labels.workload_namespace }} was moved {{ $value }} times within six hours.
+
+      - alert: RebalancerWebhookUnreachable
+        expr: max by (webhook) (rebalancer_webhook_reached) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The API server does not reach the {{ $labels.webhook }} webhook, so
+            {{ if eq $labels.webhook "surge" }}drains do not wait for replacements{{ else }}the default scheduler's pods are not steered{{ end }}.
+
       - alert: RebalancerRequestStalled
         expr: max(rebalancer_requests_stalled) > 0
         for: 30m
