@@ -49,11 +49,12 @@ clean: ## Remove bin/ and dist/.
 generate: $(TOOLS)/controller-gen ## Generate deep-copy functions and CRDs from pkg/apis.
 	$(TOOLS)/controller-gen object crd paths=./pkg/apis/... output:crd:dir=$(CRDS)
 
-manifests: generate $(TOOLS)/helm ## Refresh the chart's copied files, and render manifests/install.yaml from it.
+manifests: generate $(TOOLS)/helm ## Refresh the chart's copied files and schema, and render manifests/install.yaml from it.
 	rm -rf $(CHART)/files && mkdir -p $(CHART)/files/crds
 	cp $(CRDS)/*.yaml $(CHART)/files/crds/
 	cp pkg/profile/default.yaml $(CHART)/files/scheduler.yaml
 	cp manifests/monitoring/alerts.yaml $(CHART)/files/
+	go run ./hack/chartschema > $(CHART)/values.schema.json
 	rendered=$$($(TOOLS)/helm template rebalancer $(CHART) --namespace kube-system --no-hooks --set crds.keep=false) && \
 		printf '%s\n' '# Generated from $(CHART) by `make manifests`. Do not edit.' "$$rendered" > manifests/install.yaml
 
@@ -69,11 +70,13 @@ lint: $(TOOLS)/golangci-lint $(TOOLS)/helm ## Run go vet, golangci-lint and helm
 	go vet ./...
 	$(TOOLS)/golangci-lint run
 	cd hack/image && go vet . && ../../$(TOOLS)/golangci-lint run
+	cd hack/monitoring && go vet . && ../../$(TOOLS)/golangci-lint run
 	$(TOOLS)/helm lint --strict --kube-version 1.34.0 $(CHART)
 
 test: $(TOOLS)/helm $(TOOLS)/kubectl ## Run the unit and end-to-end tests.
 	$(GO_TEST) -timeout 30m ./...
 	cd hack/image && $(GO_TEST) .
+	cd hack/monitoring && $(GO_TEST) .
 
 race: ## Test the controllers and plugins under the race detector. Needs a C compiler, and compiles Kubernetes again.
 	CGO_ENABLED=1 $(GO_TEST) -race -timeout 30m ./pkg/controller/... ./pkg/plugins/... ./pkg/fallback/internal/controller
@@ -111,9 +114,11 @@ docker-buildx: ## Build and push IMG for amd64 and arm64. Needs docker buildx.
 ##@ The cluster of your current kubeconfig (needs kubectl)
 
 # The evictor undoes what a request or a move has done to nodes and pods when that is deleted, so those go first.
+# The annotation keeps it from putting back the requests of the chart's values.
 define delete-requests
 crd=$$($(KUBECTL) get crd rebalancerequests.kore.boring.io --ignore-not-found -o name) && \
-	{ [ -z "$$crd" ] || $(KUBECTL) delete rebalancerequests.kore.boring.io,podmoves.kore.boring.io --all --all-namespaces --timeout=2m; }
+	{ [ -z "$$crd" ] || { $(KUBECTL) annotate rebalancerequests.kore.boring.io --all --overwrite kore.boring.io/withdrawn=true && \
+	$(KUBECTL) delete rebalancerequests.kore.boring.io,podmoves.kore.boring.io --all --all-namespaces --timeout=2m; }; }
 endef
 
 # Without our scheduler, the new pods of such a workload would stay Pending.

@@ -3267,21 +3267,6 @@ subjects:
   - {kind: ServiceAccount, name: rebalance-scheduler, namespace: "kube-system"}
 
 ---
-# Source: kube-rebalancer/templates/scheduler.yaml
-# For authenticating the readers of its metrics. The role is in kube-system, wherever the scheduler is.
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: rebalance-scheduler:authentication-reader
-  namespace: kube-system
-  labels:
-    app.kubernetes.io/name: rebalance-scheduler
-    app.kubernetes.io/part-of: kube-rebalancer
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
-subjects:
-  - {kind: ServiceAccount, name: rebalance-scheduler, namespace: "kube-system"}
-
----
 # Source: kube-rebalancer/templates/steering.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -3502,6 +3487,7 @@ spec:
             - --leader-elect-lease-duration=15s
             - --leader-elect-renew-deadline=10s
             - --leader-elect-retry-period=2s
+            - --authentication-skip-lookup=true
             - --leader-elect-resource-name=rebalance-scheduler
             - --config=/etc/rebalancer/scheduler.yaml
             - --secure-port=8443
@@ -3570,6 +3556,40 @@ metadata:
   annotations:
     # Without this, AKS keeps the webhook from being called in kube-system.
     admissions.enforcer/disabled: "true"
+
+---
+# Source: kube-rebalancer/templates/cleanup.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: rebalance-cleanup
+  labels:
+    app.kubernetes.io/name: rebalance-cleanup
+    app.kubernetes.io/part-of: kube-rebalancer
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: by-the-evictor
+      expression: request.userInfo.username == 'system:serviceaccount:kube-system:rebalance-cleanup'
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [kore.boring.io], apiVersions: ["*"], resources: [rebalancerequests], operations: [UPDATE]}
+  variables:
+    - name: notes
+      expression: dyn(object).metadata.?annotations.orValue({})
+    - name: oldNotes
+      expression: dyn(oldObject).metadata.?annotations.orValue({})
+    - name: changedNotes
+      expression: >-
+        variables.notes.filter(k, !(k in variables.oldNotes) || variables.notes[k] != variables.oldNotes[k]) +
+        variables.oldNotes.filter(k, !(k in variables.notes))
+  validations:
+    - expression: >-
+        object.spec == oldObject.spec && variables.changedNotes.all(k, k == 'kore.boring.io/withdrawn') &&
+        (dyn(object.metadata).filter(k, !(k in dyn(oldObject.metadata)) || dyn(object.metadata)[k] != dyn(oldObject.metadata)[k]) + dyn(oldObject.metadata).filter(k, !(k in dyn(object.metadata))))
+        .all(k, k in ['annotations', 'managedFields', 'resourceVersion', 'generation'])
+      message: the uninstall may only mark a request as withdrawn
+      reason: Forbidden
 
 ---
 # Source: kube-rebalancer/templates/policy.yaml
@@ -3789,6 +3809,20 @@ spec:
         w.clientConfig.url.matches('^https://127[.]0[.]0[.]1:[0-9]+/?$'))
       message: the evictor's webhook is at its own Service, or on the API server's loopback address
       reason: Forbidden
+
+---
+# Source: kube-rebalancer/templates/cleanup.yaml
+# The Job marks each request, so that the evictor does not put it back. RBAC cannot tell that from an edit that moves pods.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: rebalance-cleanup
+  labels:
+    app.kubernetes.io/name: rebalance-cleanup
+    app.kubernetes.io/part-of: kube-rebalancer
+spec:
+  policyName: rebalance-cleanup
+  validationActions: [Deny]
 
 ---
 # Source: kube-rebalancer/templates/policy.yaml

@@ -8,7 +8,8 @@ image:
   # Names of Secrets in the release's namespace.
   pullSecrets: []
 
-# RebalanceRequests, as specs by name. The evictor creates, edits and deletes them to match. For example:
+# RebalanceRequests, as specs by name. The evictor creates, edits and deletes them to match, and undoes
+# any other change but to suspend. One that names no goal evens out pod counts. For example:
 #   hot-nodes: {intervalSeconds: 600, podScope: All, load: {high: {cpu: 80, memory: 80}}}
 #   drains: {podScope: All, surge: {}}
 requests: {}

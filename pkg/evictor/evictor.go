@@ -93,7 +93,7 @@ func NewCommand() *cobra.Command {
 	flags.DurationVar(&e.quietPeriod, "node-trigger-quiet-period", time.Minute, "How long no node may have joined or left before a trigger fires.")
 	flags.StringVar(&e.templateFile, "node-trigger-template", "", "File with the one-shot RebalanceRequest that a trigger creates. The default evens out the pods with the opt-in label.")
 	flags.StringVar(&e.requestsFile, "requests", "",
-		"File that maps names to the specs of requests, which are created, edited and deleted to match it at start.")
+		"File that maps names to the specs of requests, which are created, edited and deleted to match it.")
 	cmd.AddCommand(withdrawCommand(), unsteerCommand())
 	cmd.CompletionOptions.DisableDefaultCmd = true
 	return cmd
@@ -184,7 +184,7 @@ func (e *evictor) setup(ctx context.Context, m manager.Manager) (func() error, e
 		return nil, err
 	}
 	if e.requestsFile != "" {
-		if err := controller.Register(m, "declared", 1, &declared.Reconciler{Env: env, Requests: e.requests}); err != nil {
+		if err := controller.Register(m, "declared", 1, declared.NewReconciler(env, e.requests)); err != nil {
 			return nil, err
 		}
 	}
@@ -194,7 +194,7 @@ func (e *evictor) setup(ctx context.Context, m manager.Manager) (func() error, e
 	err = errors.Join(
 		controller.Register(m, "move", moveWorkers, moves), controller.Register(m, "drain", 1, drains),
 		controller.Register(m, "request", workers, requests), controller.Register(m, "room", 1, requests.Rooms),
-		controller.Register(m, "usage", 1, moves.Meter),
+		controller.Register(m, "usage", 1, moves.Meter), controller.Register(m, "evacuation", 1, drain.NewEvacuations(env)),
 		controller.Register(m, "savings", 1, &savings.Reconciler{Env: env, PriceTable: e.prices}))
 	if err != nil || !e.triggers {
 		return e.ready, err

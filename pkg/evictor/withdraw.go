@@ -91,6 +91,18 @@ func refuseIfNeeded(ctx context.Context, c client.Client, namespace string, sche
 		"  kubectl -n %s annotate deployment %s %s=true", len(workloads), strings.Join(names, ", "), namespace, deploymentName, forceAnnotation)
 }
 
+// deleteForGood deletes a move or a request. It first marks a request, so that the evictor does not put it back.
+func deleteForGood(ctx context.Context, c client.Client, obj *metav1.PartialObjectMetadata) error {
+	if obj.Kind == "RebalanceRequest" {
+		marked := obj.DeepCopy()
+		metav1.SetMetaDataAnnotation(&marked.ObjectMeta, v1alpha1.WithdrawnAnnotation, "true")
+		if err := c.Patch(ctx, marked, client.MergeFrom(obj)); err != nil {
+			return err
+		}
+	}
+	return c.Delete(ctx, obj)
+}
+
 // withdraw deletes until nothing is left, since a request may make one more move as it goes.
 func withdraw(ctx context.Context, c client.Client, timeout time.Duration) error {
 	var left []metav1.PartialObjectMetadata
@@ -109,7 +121,7 @@ func withdraw(ctx context.Context, c client.Client, timeout time.Duration) error
 			if obj.DeletionTimestamp != nil || obj.Namespace == "" && obj.Name == v1alpha1.PauseName && len(left) > 1 {
 				continue
 			}
-			if err := c.Delete(ctx, &obj); client.IgnoreNotFound(err) != nil {
+			if err := deleteForGood(ctx, c, &obj); client.IgnoreNotFound(err) != nil {
 				return false, err
 			}
 		}

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -48,6 +47,7 @@ func TestInstall(t *testing.T) {
 		{"doctor names what is amiss", testDoctorFindsWhatIsAmiss},
 		{"an upgrade that turns the webhook off", testWebhookTurnedOffMidMove},
 		{"an uninstall in the middle of a drain", testUninstallMidDrain},
+		{"nothing may be written to kube-system", testWithoutKubeSystem},
 		{"make deploy and undeploy", testMakeDeploy},
 		{"a missing CRD or permission is named, and keeps the pod unready", testStartUpChecks},
 	} {
@@ -94,30 +94,6 @@ func (e *env) relieveOnce() v1alpha1.PodMoveStatus {
 }
 
 var above75 = v1alpha1.RebalanceRequestSpec{Load: &v1alpha1.LoadGoal{High: v1alpha1.Thresholds{"cpu": 75}}}
-
-func testChartRequests(e *env) {
-	want := func(batchSizes map[string]int32) {
-		e.t.Helper()
-		e.startReleased(sandbox.Evictor)
-		e.eventually(func() error {
-			got := map[string]int32{}
-			for _, request := range e.ownRequests() {
-				got[request.Name] = *request.Spec.BatchSize
-			}
-			return expect(maps.Equal(got, batchSizes), "the requests' batch sizes are %v, want %v", got, batchSizes)
-		})
-		e.kill(sandbox.Evictor)
-	}
-	e.helmInstall(sandbox.Chart, "--set-json",
-		`requests={"kept": {"repair": {}}, "edited": {"batchSize": 2}, "dropped": {}}`)
-	want(map[string]int32{"kept": 5, "edited": 2, "dropped": 5})
-
-	e.runKubectl("patch", "rbr", "kept", "--type=merge", "--patch", `{"spec": {"batchSize": 9}}`)
-	e.create(fixture.Request("theirs", v1alpha1.RebalanceRequestSpec{}))
-	e.helmInstall(sandbox.Chart, "--set-json",
-		`requests={"kept": {"repair": {}}, "edited": {}, "theirs": {"batchSize": 1}}`)
-	want(map[string]int32{"kept": 9, "edited": 5, "theirs": 5})
-}
 
 func testUpgradeMidMove(e *env) {
 	e.helmInstall(e.olderChart())
@@ -261,7 +237,9 @@ func testMakeDeploy(e *env) {
 		}
 	}
 	e.start(sandbox.Replica{Deployment: sandbox.Scheduler})
-	e.start(sandbox.Replica{Deployment: sandbox.Evictor})
+	requests := filepath.Join(e.t.TempDir(), "requests.yaml")
+	e.must(os.WriteFile(requests, []byte("idle: {dryRun: true}"), 0o600))
+	evictor := e.start(sandbox.Replica{Deployment: sandbox.Evictor, Args: []string{"--requests=" + requests}})
 	node, other := e.holdDrain(), newEnvIn(e.t, e.Sandbox)
 	other.holdPlaceholder()
 
@@ -272,12 +250,16 @@ func testMakeDeploy(e *env) {
 		e.t.Fatalf("with a Deployment that names our scheduler, undeploy says %v: %s", err, refusal)
 	}
 	makeTarget("undeploy", "FORCE=1")
+	e.wantEqual("the evictor left its own request deleted", strings.Contains(evictor.Log(), "Leaving a withdrawn request"), true)
 	e.wantEqual("placeholders", len(other.leftovers()), 0)
 	e.wantReleased(node)
 	if e.installed(metav1.NamespaceSystem, sandbox.Evictor) != nil {
 		e.t.Error("the evictor is still installed")
 	}
 	makeTarget("uninstall") // with nothing left to remove
+	makeTarget("install")
+	e.eventually(func() error { return e.Client.List(e.ctx, &v1alpha1.RebalanceRequestList{}) })
+	makeTarget("uninstall") // with CRDs, but no request
 	makeTarget("install")
 	e.eventually(func() error { return e.Client.List(e.ctx, &v1alpha1.RebalanceRequestList{}) })
 }

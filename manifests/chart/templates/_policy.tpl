@@ -1,4 +1,4 @@
-{{/* A policy's binding, and the policy up to its rules: it applies to the evictor alone. Takes root and name. */}}
+{{/* A policy's binding, and the policy up to its rules: it applies to one account alone. Takes root, name, and account if that is not the evictor's. */}}
 {{- define "rebalancer.policy" -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -20,7 +20,7 @@ spec:
   failurePolicy: Fail
   matchConditions:
     - name: by-the-evictor
-      expression: request.userInfo.username == 'system:serviceaccount:{{ .root.Release.Namespace }}:rebalance-evictor'
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .root.Release.Namespace }}:{{ .account | default "rebalance-evictor" }}'
 {{- end }}
 
 {{/* CEL for the keys of a part of the object, such as spec, that an update adds, removes or changes. */}}

@@ -10,6 +10,21 @@
 {{- end }}
 {{- $schedulers = without $schedulers "default-scheduler" }}
 {{- end }}
+# The Job marks each request, so that the evictor does not put it back. RBAC cannot tell that from an edit that moves pods.
+{{ include "rebalancer.policy" (dict "root" . "name" $name "account" $name) }}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [kore.boring.io], apiVersions: ["*"], resources: [rebalancerequests], operations: [UPDATE]}
+  variables:
+    {{- include "rebalancer.changedNotes" . | nindent 4 }}
+  validations:
+    - expression: >-
+        object.spec == oldObject.spec && variables.changedNotes.all(k, k == 'kore.boring.io/withdrawn') &&
+        ({{ include "rebalancer.changedKeys" "metadata" }})
+        .all(k, k in ['annotations', 'managedFields', 'resourceVersion', 'generation'])
+      message: the uninstall may only mark a request as withdrawn
+      reason: Forbidden
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -23,6 +38,7 @@ metadata:
   annotations: {{ toJson $hook }}
 rules:
   - {apiGroups: [kore.boring.io], resources: [rebalancerequests, podmoves], verbs: [list, delete]}
+  - {apiGroups: [kore.boring.io], resources: [rebalancerequests], verbs: [patch]}
   {{- if $schedulers }}
   - {apiGroups: [""], resources: [pods, replicationcontrollers], verbs: [list]}
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [list]}

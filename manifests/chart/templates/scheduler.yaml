@@ -30,20 +30,9 @@ subjects:
 {{- end }}
 
 {{- if eq $mode "second" }}
-{{- $args := list "--leader-elect-resource-name=rebalance-scheduler" "--config=/etc/rebalancer/scheduler.yaml" "--secure-port=8443" "--logging-format=json" }}
+{{- /* The lookup serves only clients with certificates, and would need a RoleBinding in kube-system, which GKE Autopilot refuses. */}}
+{{- $args := list "--authentication-skip-lookup=true" "--leader-elect-resource-name=rebalance-scheduler" "--config=/etc/rebalancer/scheduler.yaml" "--secure-port=8443" "--logging-format=json" }}
 {{- include "rebalancer.component" (merge (dict "name" $name "values" .Values.scheduler "args" $args) (include "rebalancer.configMount" . | fromYaml) (dict "root" .)) }}
 {{- include "rebalancer.clusterRoleBinding" (dict "root" . "name" $name "role" "system:kube-scheduler") }}
 {{- include "rebalancer.clusterRoleBinding" (dict "root" . "name" $name "role" "system:volume-scheduler") }}
----
-# For authenticating the readers of its metrics. The role is in kube-system, wherever the scheduler is.
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: {{ $name }}:authentication-reader
-  namespace: kube-system
-  labels:
-    {{- include "rebalancer.labels" $name | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
-subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
 {{- end }}

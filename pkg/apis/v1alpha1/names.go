@@ -25,6 +25,11 @@ const (
 	MoveFinalizer = "kore.boring.io/pods"
 	// DeclaredAnnotation is on the requests that come from the evictor's file. It has the spec as declared.
 	DeclaredAnnotation = "kore.boring.io/declared"
+	// WithdrawnAnnotation is what an uninstall sets on each request before it deletes it. No evictor that has
+	// seen it puts that request back. One that starts later does, as after a new install.
+	WithdrawnAnnotation = "kore.boring.io/withdrawn"
+	// AlreadyRanAnnotation is on a declared request that was put back suspended because it had had its one run.
+	AlreadyRanAnnotation = "kore.boring.io/already-ran"
 	// PauseName is that of the request which, if it has PauseAnnotation, stops every new eviction.
 	PauseName = "all-paused"
 	// PauseAnnotation has the reason for the pause, and may be empty.
