@@ -7,15 +7,17 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/examine"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/report"
-	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
+	"github.com/kube-rebalancer/rebalancer/pkg/profile"
 )
 
 // explainable has kubectl's words for each kind that explain takes.
@@ -29,11 +31,18 @@ func (a *app) explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain (pod | deployment | statefulset)/[NAMESPACE/]NAME | node/NAME",
 		Short: "Tell why a pod moves or stays, or what becomes of a workload or a node",
-		Long: `Tell why a pod moves or stays, or what becomes of a workload or a node, in the
-plan that the same flags would give. For a pod or a workload, -n says where it is
-and does not narrow the plan. For a Pending pod it tells why it does not fit, and
-which moves would let it.`,
+		Long: `Tell why a pod moves or stays, or what becomes of a workload or a node. It answers
+for each request in force or, with a goal flag or --request, for the plan that
+those flags would give. For a pod or a workload, -n says where it is and does not
+narrow the plan. For a Pending pod it tells why it does not fit, and which moves
+would let it.
+
+With rights in one namespace only, it tells which opt-outs, windows and freezes
+apply, what has moved lately, and what it could not see.`,
 		Example: `  # Why does this pod not move?
+  kubectl rebalance explain pod/db-0 -n shop
+
+  # Would it move off a node above 70%?
   kubectl rebalance explain pod/db-0 -n shop --high cpu=70,memory=70
 
   # Would this workload be spread out again?
@@ -77,47 +86,105 @@ func (a *app) completeTarget(cmd *cobra.Command, args []string, typed string) ([
 	return []string{"pod/", "node/", "deployment/", "statefulset/"}, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 }
 
-func (a *app) explain(ctx context.Context, in *input, out *output, args []string) error {
-	kind, name, err := parseTarget(args)
-	namespace, scope := "", a.namespaces()
-	if err == nil && kind != "Node" {
-		scope = nil // For a pod or a workload, --namespace only says where it is.
-		namespace, name, err = a.locatePod(name, len(in.files) == 0)
-	}
-	if err != nil {
-		return err
-	}
-	question, warnings, err := a.load(ctx, in, scope)
-	if err != nil {
-		return err
-	}
-	e, err := think(a, func() (explanation, error) {
-		if kind == "Pod" {
-			return explainPod(ctx, question, namespace, name)
-		}
-		plan, err := examine.Plan(ctx, question, warnings)
-		if err != nil {
-			return nil, err
-		}
-		warnings = plan.Warnings
-		if kind == "Node" {
-			return plan.ExplainNode(name)
-		}
-		return plan.ExplainWorkload(report.WorkloadName{Namespace: namespace, Kind: kind, Name: name})
-	})
-	if err != nil {
-		return err
-	}
-	return cmp.Or(out.print(a.Out, e, e.Write), a.warn(warnings...))
+// subject is what explain is asked about. A node has no namespace, and in files the others need none.
+type subject struct {
+	report.WorkloadName
+	// scope has the namespaces that the plan is narrowed to.
+	scope []string
 }
 
-type explanation interface{ Write(*terminal.Printer) }
+// explained is an explanation, with what it was planned from and the warnings of reading and planning.
+type explained struct {
+	report.Explanation
+	question planner.Input
+	warnings []string
+}
 
-func explainPod(ctx context.Context, question planner.Input, namespace, name string) (explanation, error) {
-	pod, err := findPod(question.Snapshot, namespace, name)
-	if err != nil {
-		return nil, err
+func (a *app) explain(ctx context.Context, in *input, out *output, args []string) (err error) {
+	s := subject{scope: a.namespaces()}
+	s.Kind, s.Name, err = parseTarget(args)
+	if err == nil && s.Kind != "Node" {
+		s.scope = nil // For a pod or a workload, --namespace only says where it is.
+		s.Namespace, s.Name, err = a.locatePod(s.Name, len(in.files) == 0)
 	}
+	if err != nil {
+		return err
+	}
+	e, err := a.explainByPlanning(ctx, in, s)
+	if apierrors.IsForbidden(err) && s.Kind != "Node" {
+		return apiFault(a.explainToTeam(ctx, in, out, s))
+	}
+	if err != nil {
+		return err
+	}
+	return cmp.Or(out.print(a.Out, e.Explanation, e.Write), a.warn(slices.Concat(e.warnings, holdUps(e.question))...))
+}
+
+func (a *app) explainByPlanning(ctx context.Context, in *input, s subject) (explained, error) {
+	if in.policy.ChoosesGoal() {
+		question, warnings, err := a.load(ctx, in, s.scope)
+		if err != nil {
+			return explained{}, err
+		}
+		return think(a, func() (explained, error) { return s.explain(ctx, question, warnings) })
+	}
+	question, c, err := a.read(ctx, in)
+	if err != nil {
+		return explained{}, err
+	}
+	q := inquiry{subject: s, flags: in, cluster: c, question: question}
+	return think(a, func() (explained, error) { return q.askEachRequest(ctx) })
+}
+
+// explainToTeam answers somebody who may not read the whole cluster.
+func (a *app) explainToTeam(ctx context.Context, in *input, out *output, s subject) error {
+	config, configErr := a.restConfig()
+	profiles, profilesErr := profile.Load(in.schedulerConfig)
+	if err := cmp.Or(configErr, profilesErr); err != nil {
+		return err
+	}
+	snapshot, err := cluster.ReadNamespace(ctx, config, s.Namespace)
+	if apierrors.IsForbidden(err) && len(a.namespaces()) == 0 {
+		return fmt.Errorf("%w; name your namespace with -n", err)
+	}
+	if err != nil {
+		return err
+	}
+	e, err := report.NewTeamExplanation(planner.Input{Snapshot: snapshot, Profiles: profiles, Now: time.Now()}, s.WorkloadName)
+	if err != nil {
+		return err
+	}
+	return out.print(a.Out, e, e.Write)
+}
+
+// explain plans one request. warnings are those of reading the cluster.
+func (s subject) explain(ctx context.Context, question planner.Input, warnings []string) (e explained, err error) {
+	e.question, e.warnings = question, warnings
+	if s.Kind == "Pod" {
+		pod, err := findPod(question.Snapshot, s.Namespace, s.Name)
+		if err != nil {
+			return e, fmt.Errorf("%w%s", err, report.Successor(question.Snapshot, s.WorkloadName))
+		}
+		e.Explanation, err = explainPod(ctx, question, pod)
+		if err != nil {
+			return e, err
+		}
+		return e, e.Surroundings().AddWorkload(question, []*cluster.Pod{pod})
+	}
+	plan, err := examine.Plan(ctx, question, warnings)
+	if err != nil {
+		return e, err
+	}
+	e.warnings = plan.Warnings
+	if s.Kind == "Node" {
+		e.Explanation, err = plan.ExplainNode(s.Name)
+	} else {
+		e.Explanation, err = plan.ExplainWorkload(s.WorkloadName)
+	}
+	return e, err
+}
+
+func explainPod(ctx context.Context, question planner.Input, pod *cluster.Pod) (report.Explanation, error) {
 	if pod.Spec.NodeName == "" {
 		return explainPending(ctx, question, pod)
 	}
@@ -133,7 +200,7 @@ func explainPod(ctx context.Context, question planner.Input, namespace, name str
 }
 
 // explainPending plans with the goal makeRoom, whichever was asked for, and however briefly the pod has waited.
-func explainPending(ctx context.Context, question planner.Input, pod *cluster.Pod) (explanation, error) {
+func explainPending(ctx context.Context, question planner.Input, pod *cluster.Pod) (report.Explanation, error) {
 	if spec := &question.Request.Spec; spec.MakeRoom == nil {
 		spec.SetGoal(v1alpha1.GoalMakeRoom)
 		spec.MakeRoom.PendingSeconds = new(int32(0))

@@ -38,7 +38,7 @@ func Read(ctx context.Context, config *rest.Config) (store *Store, warnings []st
 			continue
 		}
 		group.Go(func() error {
-			switch err := store.list(listing, config, kind); {
+			switch err := store.list(listing, config, kind, metav1.NamespaceAll); {
 			case err == nil, apierrors.IsNotFound(err) && kind.Group == v1alpha1.GroupVersion.Group:
 				store.Cover(kind.Kind)
 			case apierrors.IsForbidden(err) && kind.Kind != "Node" && kind.Kind != "Pod":
@@ -65,7 +65,7 @@ func (s *Store) readAutoscalers(ctx context.Context, config *rest.Config) (warni
 		if !kind.Optional() || !s.hasKarpenterNodes() {
 			continue
 		}
-		err := s.list(ctx, config, kind)
+		err := s.list(ctx, config, kind, metav1.NamespaceAll)
 		if err != nil && !apierrors.IsNotFound(err) {
 			warnings = append(warnings, fmt.Sprintf("Karpenter may undo moves, since its %s cannot be read: %v", kind.Resource, err))
 		}
@@ -83,8 +83,8 @@ func (s *Store) readAutoscalers(ctx context.Context, config *rest.Config) (warni
 	return warnings
 }
 
-func (s *Store) list(ctx context.Context, config *rest.Config, kind Kind) error {
-	source, err := listWatch(config, kind)
+func (s *Store) list(ctx context.Context, config *rest.Config, kind Kind, namespace string) error {
+	source, err := listWatch(config, kind, namespace)
 	if err != nil {
 		return err
 	}
@@ -101,14 +101,14 @@ func (s *Store) list(ctx context.Context, config *rest.Config, kind Kind) error 
 
 // listWatch reads built-in kinds as protobuf. It reads custom ones untyped, so that one object which does
 // not decode cannot fail the whole list.
-func listWatch(config *rest.Config, kind Kind) (*cache.ListWatch, error) {
+func listWatch(config *rest.Config, kind Kind, namespace string) (*cache.ListWatch, error) {
 	version := kind.GroupVersion()
 	if kind.custom() {
 		client, err := dynamic.NewForConfig(config)
 		if err != nil {
 			return nil, err
 		}
-		resource := client.Resource(version.WithResource(kind.Resource))
+		resource := client.Resource(version.WithResource(kind.Resource)).Namespace(namespace)
 		return &cache.ListWatch{
 			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 				return resource.List(ctx, options)
@@ -132,7 +132,7 @@ func listWatch(config *rest.Config, kind Kind) (*cache.ListWatch, error) {
 			options.FieldSelector = "status.phase!=Succeeded,status.phase!=Failed"
 		}
 	}
-	return cache.NewFilteredListWatchFromClient(client, kind.Resource, metav1.NamespaceAll, narrow), nil
+	return cache.NewFilteredListWatchFromClient(client, kind.Resource, namespace, narrow), nil
 }
 
 // typed converts an object of a custom kind, which arrives untyped.

@@ -26,7 +26,7 @@ import (
 func (s *Store) Watch(ctx context.Context, config *rest.Config) error {
 	var running sync.WaitGroup
 	for _, kind := range Kinds() {
-		source, err := listWatch(config, kind)
+		source, err := listWatch(config, kind, metav1.NamespaceAll)
 		if err != nil {
 			return fmt.Errorf("watching %s: %w", kind.Resource, err)
 		}

@@ -111,3 +111,14 @@ func TestAMoveWithoutATargetIsGivenOneAndPassesNoMark(t *testing.T) {
 		w.want("target and reason", []any{move.Spec.TargetNode, move.Status.Reason}, want)
 	}
 }
+
+func TestRoomIsMadeOnceTheWindowOfThePodInTheWayOpens(t *testing.T) {
+	w := scattered(t)
+	w.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		Name: metav1.NamespaceDefault, Annotations: map[string]string{v1alpha1.WindowsAnnotation: "13:00-13:05"},
+	}})
+	w.askForNode("large", "a")
+	w.apply(`{intervalSeconds: 86400, makeRoom: {}}`)
+	w.pass(61 * time.Minute)
+	w.wantEvictionsAt(3600)
+}

@@ -27,25 +27,49 @@ type PodFate struct {
 	To      string              `json:"to,omitempty"`
 	Refusal *protection.Refusal `json:"refusal,omitempty"`
 	Leaving bool                `json:"leaving,omitempty"`
+
+	// move is the one that is under way, if any.
+	move *v1alpha1.PodMove
 }
 
-func fateOf(pod *cluster.Pod) PodFate {
-	return PodFate{Namespace: pod.Namespace, Pod: pod.Name, Node: pod.Spec.NodeName, Requests: corev1.ResourceList{
+// fateOf returns a pod's fate as it is before any plan.
+func fateOf(snapshot *cluster.Snapshot, pod *cluster.Pod) PodFate {
+	f := PodFate{Namespace: pod.Namespace, Pod: pod.Name, Node: pod.Spec.NodeName, Requests: corev1.ResourceList{
 		corev1.ResourceCPU:    *resource.NewMilliQuantity(pod.Requests.GetMilliCPU(), resource.DecimalSI),
 		corev1.ResourceMemory: *resource.NewQuantity(pod.Requests.GetMemory(), resource.BinarySI),
 	}}
+	for _, move := range snapshot.Moves {
+		if move.Status.Subject.UID == pod.UID && !move.Finished() {
+			f.move = move
+		}
+	}
+	f.Leaving = f.move != nil || pod.DeletionTimestamp != nil
+	return f
+}
+
+// words returns the verdict, its style, and what follows it in plain text.
+func (f *PodFate) words() (verdict string, style terminal.Style, detail string) {
+	switch {
+	case f.move != nil:
+		by := "PodMove " + f.move.Name
+		if request := f.move.Status.Request.Name; request != "" {
+			by = "request " + request
+		}
+		return "is being moved to " + cmp.Or(f.move.Spec.TargetNode, "another node"), terminal.Green,
+			fmt.Sprintf(", by %s (%s)", by, f.move.Status.Phase)
+	case f.Leaving:
+		return "is terminating", terminal.Plain, ""
+	case f.To != "":
+		return "moves to " + f.To, terminal.Green, ""
+	case f.Refusal != nil:
+		return fmt.Sprintf("stays (%s)", f.Refusal.Reason), terminal.Yellow, ": " + f.Refusal.Message
+	}
+	return "stays", terminal.Plain, ""
 }
 
 func (f *PodFate) verdict() terminal.Text {
-	switch {
-	case f.To != "":
-		return terminal.Green.Of("moves to " + f.To)
-	case f.Refusal != nil:
-		return append(terminal.Yellow.Sprintf("stays (%s)", f.Refusal.Reason), terminal.Plain.Of(": "+f.Refusal.Message)...)
-	case f.Leaving:
-		return terminal.Plain.Of("is already terminating or being moved")
-	}
-	return terminal.Plain.Of("stays")
+	verdict, style, detail := f.words()
+	return append(style.Of(verdict), terminal.Plain.Of(detail)...)
 }
 
 // PodExplanation is what explain prints for a pod.
@@ -63,6 +87,7 @@ type PodExplanation struct {
 	Objections []planner.Objection `json:"objections"`
 	Advice     []string            `json:"advice"`
 	Policy     Policy              `json:"policy"`
+	Background
 
 	node NodeState
 }
@@ -74,12 +99,21 @@ func NewPodExplanation(in planner.Input, survey *planner.Survey, pod *cluster.Po
 		return nil, err
 	}
 	e := &PodExplanation{
-		PodFate: fateOf(pod), Scheduler: pod.Spec.SchedulerName, Steered: why.Steered, Feasible: why.Feasible, Objections: orEmpty(why.Objections),
+		PodFate: fateOf(in.Snapshot, pod), Scheduler: pod.Spec.SchedulerName, Steered: why.Steered, Feasible: why.Feasible, Objections: orEmpty(why.Objections),
 		Order: why.Order, OrderCause: why.OrderCause,
 		Advice: []string{}, Policy: policyOf(in, statesOf(survey, nodes)),
 		node: stateOf(survey, slices.Index(in.Snapshot.Nodes, in.Snapshot.Node(pod.Spec.NodeName))),
 	}
-	e.To, e.Refusal, e.Leaving = why.To, why.Refusal, why.To == "" && why.Refusal == nil
+	if e.Leaving {
+		return e, nil
+	}
+	e.To, e.Refusal = why.To, why.Refusal
+	switch needless := e.Refusal != nil && e.Refusal.Reason == v1alpha1.ReasonNoBenefit; {
+	case needless && !slices.Contains(nodes, slices.Index(in.Snapshot.Nodes, in.Snapshot.Node(e.Node))):
+		e.Refusal = protection.Refuse(v1alpha1.ReasonNoBenefit, "its node is %s", outsideSelector)
+	case needless && e.Policy.kind.Passive:
+		e.Refusal = protection.Refuse(v1alpha1.ReasonNoBenefit, "%s; its replacement would then start first", onlyWhenAsked)
+	}
 	e.Downtime = why.To != "" && why.Order == v1alpha1.OrderEvictFirst && in.Snapshot.OnlyReady(pod)
 	if why.Refusal != nil {
 		e.Advice = podAdvice(in, pod, why.Refusal)
@@ -98,8 +132,7 @@ func podAdvice(in planner.Input, pod *cluster.Pod, refusal *protection.Refusal) 
 
 // Write prints the explanation.
 func (e *PodExplanation) Write(out *terminal.Printer) {
-	out.Line(terminal.Bold.Sprintf("%s/%s ", e.Namespace, e.Pod), e.verdict())
-	out.Line()
+	e.writeHeadline(out, terminal.Bold.Sprintf("%s/%s ", e.Namespace, e.Pod), e.verdict())
 	e.Policy.write(out)
 	var loads []string
 	for _, load := range e.node.Load {
@@ -123,6 +156,7 @@ func (e *PodExplanation) Write(out *terminal.Printer) {
 		out.Linef("Note:    %s", downtimeNote)
 	}
 	writeObjections(out, e.Feasible, e.Objections, "other node")
+	e.write(out)
 	writeAdvice(out, e.Advice)
 }
 
@@ -150,7 +184,10 @@ type NodeExplanation struct {
 	Pods   []PodFate `json:"pods"`
 	Advice []string  `json:"advice"`
 	Policy Policy    `json:"policy"`
+	Background
 }
+
+const outsideSelector = "outside the node selector"
 
 // ExplainNode presents the part of the plan that concerns one node.
 func (p *Plan) ExplainNode(name string) (*NodeExplanation, error) {
@@ -166,7 +203,7 @@ func (p *Plan) ExplainNode(name string) (*NodeExplanation, error) {
 	}
 	e := &NodeExplanation{NodeChange: p.changes[index], Status: orEmpty(conditionsOf(node.Node)), Pods: fatesOf(p.in.Snapshot, p.made, pods), Policy: p.Policy}
 	if !slices.Contains(p.members, index) {
-		e.Outcome = "outside the node selector"
+		e.Outcome = outsideSelector
 	}
 	if p.made.Before.Nodes[index].Unread {
 		e.Outcome = "has no fresh reading, so it neither gives nor takes"
@@ -195,8 +232,7 @@ func fatesOf(snapshot *cluster.Snapshot, made *planner.Report, pods []*cluster.P
 	fates := make([]PodFate, len(pods))
 	byName := map[[2]string]*PodFate{}
 	for i, pod := range pods {
-		fates[i] = fateOf(pod)
-		fates[i].Leaving = pod.DeletionTimestamp != nil || slices.ContainsFunc(snapshot.OpenMoves, func(m *v1alpha1.PodMove) bool { return m.Status.Subject.UID == pod.UID })
+		fates[i] = fateOf(snapshot, pod)
 		byName[[2]string{pod.Namespace, pod.Name}] = &fates[i]
 	}
 	for _, blocked := range made.Blocked {
@@ -218,8 +254,7 @@ func (e *NodeExplanation) Write(out *terminal.Printer) {
 	if e.Refusal != nil {
 		verdict = append(verdict, terminal.Plain.Of(": "+e.Refusal.Message)...)
 	}
-	out.Line(terminal.Bold.Of(e.Name+": "), verdict)
-	out.Line()
+	e.writeHeadline(out, terminal.Bold.Of(e.Name+": "), verdict)
 	e.Policy.write(out)
 
 	if e.HourlyPrice != nil {

@@ -20,6 +20,7 @@ type WorkloadExplanation struct {
 	Pods   []PodFate     `json:"pods"`
 	Advice []string      `json:"advice"`
 	Policy Policy        `json:"policy"`
+	Background
 }
 
 // WorkloadState is a workload at one moment.
@@ -53,21 +54,32 @@ func (p *Plan) ExplainWorkload(wanted WorkloadName) (*WorkloadExplanation, error
 	e.Before = WorkloadState{empty.with(before), orEmpty(rulesBroken(in.Snapshot, made.Before.Breaches)[name])}
 	e.After = WorkloadState{empty.with(after), orEmpty(rulesBroken(in.Snapshot, made.After.Breaches)[name])}
 	e.Advice = adviceFor(e.Pods, &in.Request.Spec)
-	return e, nil
+	return e, e.AddWorkload(in, pods[name])
+}
+
+func (e *WorkloadExplanation) summary() string {
+	planned, underWay := 0, 0
+	for _, pod := range e.Pods {
+		if pod.move != nil {
+			underWay++
+		} else if pod.To != "" {
+			planned++
+		}
+	}
+	text := fmt.Sprintf("the plan moves %d of %s", planned, terminal.Count(len(e.Pods), "pod"))
+	if underWay > 0 {
+		text += fmt.Sprintf(", besides %s under way", terminal.Count(underWay, "move"))
+	}
+	return text
 }
 
 // Write prints the explanation.
 func (e *WorkloadExplanation) Write(out *terminal.Printer) {
 	var rows [][]terminal.Text
-	moving := 0
 	for _, pod := range e.Pods {
 		rows = append(rows, append(terminal.Row(pod.Pod, pod.Node), pod.verdict()))
-		if pod.To != "" {
-			moving++
-		}
 	}
-	out.Line(terminal.Bold.Sprintf("%s in %s: ", e.WorkloadName, e.Namespace), terminal.Plain.Sprintf("the plan moves %d of %s", moving, terminal.Count(len(e.Pods), "pod")))
-	out.Line()
+	e.writeHeadline(out, terminal.Bold.Sprintf("%s in %s: ", e.WorkloadName, e.Namespace), terminal.Plain.Of(e.summary()))
 	e.Policy.write(out)
 	out.Line()
 	state := func(title string, s WorkloadState) []terminal.Text {
@@ -76,5 +88,6 @@ func (e *WorkloadExplanation) Write(out *terminal.Printer) {
 	out.Table([]string{"", "ZONES", "CAPACITY", "BREAKS"}, [][]terminal.Text{state("Now", e.Before), state("After the plan", e.After)})
 	out.Line()
 	out.Table([]string{"POD", "NODE", "PLAN"}, rows)
+	e.write(out)
 	writeAdvice(out, e.Advice)
 }

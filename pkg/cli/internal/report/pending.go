@@ -64,6 +64,7 @@ type PendingExplanation struct {
 	Objections []planner.Objection `json:"objections"`
 	Advice     []string            `json:"advice"`
 	Policy     Policy              `json:"policy"`
+	Background
 }
 
 // NewPendingExplanation presents the part of a makeRoom plan that concerns one pod.
@@ -106,8 +107,7 @@ func (e *PendingExplanation) Write(out *terminal.Printer) {
 	if e.Refusal != nil {
 		verdict = append(terminal.Yellow.Sprintf("stays Pending (%s)", e.Refusal.Reason), terminal.Plain.Of(": "+e.Refusal.Message)...)
 	}
-	out.Line(terminal.Bold.Sprintf("%s/%s ", e.Namespace, e.Pod), verdict)
-	out.Line()
+	e.writeHeadline(out, terminal.Bold.Sprintf("%s/%s ", e.Namespace, e.Pod), verdict)
 	e.Policy.write(out)
 	var requests []string
 	for name, amount := range e.Requests {
@@ -117,5 +117,6 @@ func (e *PendingExplanation) Write(out *terminal.Printer) {
 	out.Linef("Pod:     requests %s; placed by %s", cmp.Or(strings.Join(requests, ", "), "nothing"), e.Scheduler)
 	writeObjections(out, e.Feasible, e.Objections, "node")
 	writeMoves(out, e.Moves)
+	e.write(out)
 	writeAdvice(out, e.Advice)
 }
