@@ -60,7 +60,7 @@ func TestATeamsMarkKeepsItsPodsWhereverItIsSet(t *testing.T) {
 			} {
 				check := func(g *Guard, pod *cluster.Pod) *Refusal {
 					got := g.Check(pod)
-					if got != nil && !(strings.Contains(got.Message, place+" is "+verb+" "+c.key) && strings.Contains(got.Message, c.says)) {
+					if got != nil && (!strings.Contains(got.Message, place+" is "+verb+" "+c.key) || !strings.Contains(got.Message, c.says)) {
 						t.Errorf("%s=%q on %s: the message is %s", c.key, c.value, place, got.Message)
 					}
 					return got
