@@ -19,14 +19,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/controller/drain"
 )
 
-const evictorLease = "rebalance-evictor"
-
-// LiveEvictor returns the lease that an evictor holds, in any namespace, or nil.
-func LiveEvictor(ctx context.Context, c client.Reader, now time.Time) (*coordinationv1.Lease, error) {
-	return LiveLease(ctx, c, evictorLease, now)
-}
-
-// LiveLease is LiveEvictor for a lease of any name.
+// LiveLease returns the lease of a name that a component holds, in any namespace, or nil.
 func LiveLease(ctx context.Context, c client.Reader, name string, now time.Time) (*coordinationv1.Lease, error) {
 	var leases coordinationv1.LeaseList
 	if err := c.List(ctx, &leases, client.MatchingFields{"metadata.name": name}); err != nil {
@@ -34,7 +27,8 @@ func LiveLease(ctx context.Context, c client.Reader, name string, now time.Time)
 	}
 	for _, lease := range leases.Items {
 		term := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
-		if renewed := lease.Spec.RenewTime; ptr.Deref(lease.Spec.HolderIdentity, "") != "" && renewed != nil && now.Before(renewed.Add(term)) {
+		renewed := lease.Spec.RenewTime
+		if ptr.Deref(lease.Spec.HolderIdentity, "") != "" && renewed != nil && now.Before(renewed.Add(term)) {
 			return &lease, nil
 		}
 	}
@@ -44,110 +38,111 @@ func LiveLease(ctx context.Context, c client.Reader, name string, now time.Time)
 // Remove takes away our taints, gates, holds and finalizers, and nobody else's. It
 // calls done for each object changed, and goes on past those that it cannot.
 func Remove(ctx context.Context, c client.Client, done func(object, change string)) error {
-	err := errors.Join(releaseNodes(ctx, c, done), releaseWebhook(ctx, c, done), giveBack(ctx, c, done),
-		releasePods(ctx, c, done))
-	if err != nil {
-		return err // The finalizers stay for as long as what they stand for.
+	r := &remover{Client: c, done: done}
+	var moves v1alpha1.PodMoveList
+	listed := r.list(ctx, "podmoves", &moves)
+	r.releaseNodes(ctx)
+	r.releaseWebhooks(ctx)
+	r.giveBack(ctx, moves.Items)
+	if listed {
+		r.releasePods(ctx, moves.Items)
 	}
-	return errors.Join(releaseHolds(ctx, c, done), releaseRequests(ctx, c, done))
+	if r.faults != nil {
+		return r.faults // The finalizers stay for as long as what they stand for.
+	}
+	r.releaseHolds(ctx, moves.Items)
+	r.releaseRequests(ctx)
+	return r.faults
 }
 
-func releaseNodes(ctx context.Context, c client.Client, done func(object, change string)) error {
-	var nodes corev1.NodeList
-	if err := c.List(ctx, &nodes); err != nil {
-		return fmt.Errorf("listing nodes: %w", err)
+// remover is one call of Remove. It collects faults, so that one object holds up no other.
+type remover struct {
+	client.Client
+	done   func(object, change string)
+	faults error
+}
+
+func (r *remover) note(fault error) {
+	if fault != nil {
+		r.faults = errors.Join(r.faults, fault)
 	}
-	var faults []error
-	for i := range nodes.Items {
-		changed, err := edit(ctx, c, &nodes.Items[i], drain.Marked, func(node *corev1.Node) error { return drain.Clear(ctx, c, node) })
-		if faults = append(faults, err); changed {
-			done("node/"+nodes.Items[i].Name, "released from its drain")
+}
+
+func (r *remover) releaseNodes(ctx context.Context) {
+	var nodes corev1.NodeList
+	r.list(ctx, "nodes", &nodes)
+	for _, node := range nodes.Items {
+		marked := func() bool { return drain.Marked(&node) }
+		changed := r.edit(ctx, &node, marked, func() error { return drain.Clear(ctx, r, &node) })
+		if changed {
+			r.done("node/"+node.Name, "released from its drain")
 		}
 	}
-	return errors.Join(faults...)
 }
 
 // releaseHolds deletes the moves that have not ended, which frees their room.
-func releaseHolds(ctx context.Context, c client.Client, done func(object, change string)) error {
-	var moves v1alpha1.PodMoveList
-	if err := listOurs(ctx, c, &moves); err != nil {
-		return fmt.Errorf("listing podmoves: %w", err)
-	}
-	var faults []error
-	for _, move := range moves.Items {
-		changed, err := removeFinalizer(ctx, c, &move, v1alpha1.MoveFinalizer)
-		if faults = append(faults, err); changed {
-			done("podmove/"+move.Name, "finalizer removed")
-		}
+func (r *remover) releaseHolds(ctx context.Context, moves []v1alpha1.PodMove) {
+	for _, move := range moves {
+		r.removeFinalizer(ctx, "podmove", move.DeepCopy(), v1alpha1.MoveFinalizer)
 		if move.Finished() {
 			continue
 		}
-		if err := client.IgnoreNotFound(c.Delete(ctx, &move, client.Preconditions{UID: &move.UID})); err != nil {
-			faults = append(faults, fmt.Errorf("deleting podmove %s/%s: %w", move.Namespace, move.Name, err))
+		err := r.Delete(ctx, &move, client.Preconditions{UID: &move.UID})
+		if client.IgnoreNotFound(err) != nil {
+			r.note(fmt.Errorf("deleting podmove %s/%s: %w", move.Namespace, move.Name, err))
 			continue
 		}
-		done("podmove/"+move.Name, fmt.Sprintf("deleted (%s/%s to %s)", move.Namespace, move.Spec.PodName, move.Spec.TargetNode))
+		r.done("podmove/"+move.Name, fmt.Sprintf("deleted (%s/%s to %s)", move.Namespace, move.Spec.PodName, move.Spec.TargetNode))
 	}
-	return errors.Join(faults...)
 }
 
-func releaseRequests(ctx context.Context, c client.Client, done func(object, change string)) error {
+func (r *remover) releaseRequests(ctx context.Context) {
 	var requests v1alpha1.RebalanceRequestList
-	if err := listOurs(ctx, c, &requests); err != nil {
-		return fmt.Errorf("listing rebalancerequests: %w", err)
+	r.list(ctx, "rebalancerequests", &requests)
+	for _, request := range requests.Items {
+		r.removeFinalizer(ctx, "rebalancerequest", &request, v1alpha1.DrainFinalizer)
 	}
-	var faults []error
-	for i := range requests.Items {
-		changed, err := removeFinalizer(ctx, c, &requests.Items[i], v1alpha1.DrainFinalizer)
-		if faults = append(faults, err); changed {
-			done("rebalancerequest/"+requests.Items[i].Name, "finalizer removed")
-		}
-	}
-	return errors.Join(faults...)
 }
 
-// object is a pointer to a T that is an API object.
-type object[T any] interface {
-	*T
-	client.Object
-}
-
-func removeFinalizer[T any, P object[T]](ctx context.Context, c client.Client, listed P, finalizer string) (bool,
-	error) {
-	return edit(ctx, c, listed, func(obj P) bool { return controllerutil.ContainsFinalizer(obj, finalizer) },
-		func(obj P) error {
-			patch := client.MergeFromWithOptions(obj.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
-			controllerutil.RemoveFinalizer(obj, finalizer)
-			return c.Patch(ctx, obj, patch)
-		})
-}
-
-// listOurs finds nothing where an uninstall has already removed the CRD.
-func listOurs(ctx context.Context, c client.Reader, list client.ObjectList) error {
-	if err := client.IgnoreNotFound(c.List(ctx, list)); !meta.IsNoMatchError(err) {
-		return err
+func (r *remover) removeFinalizer(ctx context.Context, kind string, obj client.Object, finalizer string) {
+	present := func() bool { return controllerutil.ContainsFinalizer(obj, finalizer) }
+	changed := r.edit(ctx, obj, present, func() error {
+		patch := client.MergeFromWithOptions(obj.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
+		controllerutil.RemoveFinalizer(obj, finalizer)
+		return r.Patch(ctx, obj, patch)
+	})
+	if changed {
+		r.done(kind+"/"+obj.GetName(), "finalizer removed")
 	}
-	return nil
 }
 
-// edit calls write on a fresh copy of an object that needs it, and again after a conflict.
-func edit[T any, P object[T]](ctx context.Context, c client.Reader, listed P, needs func(P) bool,
-	write func(P) error) (changed bool, err error) {
-	if !needs(listed) {
-		return false, nil
+// list reports whether the list is whole. It is, and empty, where an uninstall has already removed the CRD.
+func (r *remover) list(ctx context.Context, resource string, into client.ObjectList) bool {
+	err := client.IgnoreNotFound(r.List(ctx, into))
+	if err == nil || meta.IsNoMatchError(err) {
+		return true
 	}
-	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		current := P(new(T))
-		if err := c.Get(ctx, client.ObjectKeyFromObject(listed), current); err != nil {
+	r.note(fmt.Errorf("listing %s: %w", resource, err))
+	return false
+}
+
+// edit reads an object anew and calls write, for as long as that is needed and ends in a conflict.
+func (r *remover) edit(ctx context.Context, obj client.Object, needed func() bool, write func() error) (changed bool) {
+	if !needed() {
+		return false
+	}
+	key := client.ObjectKeyFromObject(obj)
+	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		err := r.Get(ctx, key, obj)
+		changed = err == nil && needed()
+		if !changed {
 			return err
 		}
-		if changed = needs(current); !changed {
-			return nil
-		}
-		return write(current)
+		return write()
 	})
 	if client.IgnoreNotFound(err) != nil {
-		return false, fmt.Errorf("updating %s: %w", listed.GetName(), err)
+		r.note(fmt.Errorf("updating %s: %w", key.Name, err))
+		return false
 	}
-	return changed, nil
+	return changed
 }

@@ -44,19 +44,14 @@ var (
 func Workloads(ctx context.Context, c client.Reader, schedulers []string) ([]Workload, error) {
 	var found []Workload
 	for _, maker := range podMakers {
-		pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			list := &unstructured.UnstructuredList{}
-			list.SetGroupVersionKind(maker.GroupVersion().WithKind(maker.Kind + "List"))
-			return list, c.List(ctx, list, client.Limit(options.Limit), client.Continue(options.Continue))
-		})
-		err := pages.EachListItem(ctx, metav1.ListOptions{}, func(o runtime.Object) error {
-			if w, ok := maker.workload(o.(*unstructured.Unstructured)); ok && slices.Contains(schedulers, w.Scheduler) {
+		err := eachItem(ctx, c, &unstructured.UnstructuredList{}, maker.GroupVersionKind, func(o *unstructured.Unstructured) {
+			w, chooses := maker.workload(o)
+			if chooses && slices.Contains(schedulers, w.Scheduler) {
 				found = append(found, w)
 			}
-			return nil
 		})
 		if err != nil {
-			return nil, fmt.Errorf("listing %ss: %w", maker.Kind, err)
+			return nil, err
 		}
 	}
 	slices.SortFunc(found, func(a, b Workload) int {
@@ -80,4 +75,21 @@ func (m podMaker) workload(o *unstructured.Unstructured) (Workload, bool) {
 	}
 	// A bare pod that has its node, and a Job that is done, need no scheduler.
 	return w, field("spec", "nodeName") == "" && field("status", "completionTime") == ""
+}
+
+// eachItem lists a kind in pages of the type of an empty list, so that a large cluster is never in memory whole.
+func eachItem[T runtime.Object](ctx context.Context, c client.Reader, empty client.ObjectList, kind schema.GroupVersionKind, visit func(T)) error {
+	empty.GetObjectKind().SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		page := empty.DeepCopyObject().(client.ObjectList)
+		return page, c.List(ctx, page, client.Limit(options.Limit), client.Continue(options.Continue))
+	})
+	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		visit(item.(T))
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("listing %ss: %w", kind.Kind, err)
+	}
+	return nil
 }

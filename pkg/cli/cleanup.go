@@ -64,7 +64,7 @@ func (a *app) cleanup(ctx context.Context, out *terminal.Printer, o cleanupOptio
 	if o.dryRun {
 		c, suffix = client.NewDryRunClient(c), " (dry run)"
 	} else if !o.force {
-		lease, err := cleanup.LiveEvictor(ctx, c, time.Now())
+		lease, err := cleanup.LiveLease(ctx, c, "rebalance-evictor", time.Now())
 		if err != nil {
 			return err
 		}
