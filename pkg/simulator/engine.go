@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/dynamic-resource-allocation/resourceslice/tracker"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -77,6 +78,24 @@ func newEngine(ctx context.Context, snapshot *cluster.Snapshot, profiles profile
 // Err returns the fault, if any, that kept a framework from being built or a probe from running.
 // Every probe after it rejects every node.
 func (e *engine) Err() error { return errors.Join(e.fault, e.ctx.Err()) }
+
+// Pool returns the nodes of the snapshot that a pod's selector, required node affinity and
+// tolerations let it use, however full they are. The caller must not change the list.
+func (e *engine) Pool(pod *cluster.Pod) []int {
+	pool, known := e.pools[pod.Placement]
+	if known {
+		return pool
+	}
+	affinity := nodeaffinity.GetRequiredNodeAffinity(pod.Pod)
+	for i, node := range e.snapshot.Nodes {
+		matches, _ := affinity.Match(node.Node)
+		if matches && cluster.Tolerates(pod.Pod, node.Node) {
+			pool = append(pool, i)
+		}
+	}
+	e.pools[pod.Placement] = pool
+	return pool
+}
 
 // scheduler is one profile's framework. Its informers never run: their stores are filled by hand.
 type scheduler struct {

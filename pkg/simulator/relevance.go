@@ -255,7 +255,7 @@ func (s *Simulator) domainsOf(pod *cluster.Pod, keys []string, retainted int) []
 		if matches, _ := affinity.Match(node); matches {
 			class++
 		}
-		if tolerates(pod, node) {
+		if cluster.Tolerates(pod.Pod, node) {
 			class += 2
 		}
 		for k, key := range keys {

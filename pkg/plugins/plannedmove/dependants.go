@@ -5,11 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	utilfeature "k8s.io/apiserver/pkg/util/feature"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/kubernetes/pkg/features"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster/ties"
@@ -50,9 +46,8 @@ func (l *Ledger) strands(pod *corev1.Pod, target *corev1.Node) string {
 // leaving reports whether a pod's node is being emptied, so that the pod will follow or be lost anyway.
 // An evacuation may react to any taint, and one that the pod does not tolerate is taken for such.
 func leaving(pod ties.Placed) bool {
-	comparisons := utilfeature.DefaultFeatureGate.Enabled(features.TaintTolerationComparisonOperators)
-	_, untolerated := corev1helpers.FindMatchingUntoleratedTaint(klog.Background(), pod.Node.Spec.Taints, pod.Pod.Spec.Tolerations, nil, comparisons)
-	return untolerated || cluster.Departing(pod.Node)
+	soft := cluster.Untolerated(pod.Pod, pod.Node, corev1.TaintEffectPreferNoSchedule)
+	return len(soft) > 0 || !cluster.Tolerates(pod.Pod, pod.Node) || cluster.Departing(pod.Node)
 }
 
 func (c *connection) placed(pod *corev1.Pod) (ties.Placed, bool) {

@@ -8,11 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
-	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/kubernetes/pkg/features"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 )
@@ -218,7 +215,8 @@ func (b *Board) likesOf(pod *cluster.Pod) *likes {
 		l.best = slices.Max(l.weights)
 	}
 	for i, node := range b.Nodes {
-		if count := len(Untolerated(pod, node.Node, corev1.TaintEffectPreferNoSchedule)); count > 0 {
+		count := len(cluster.Untolerated(pod.Pod, node.Node, corev1.TaintEffectPreferNoSchedule))
+		if count > 0 {
 			if l.taints == nil {
 				l.taints = make([]int, len(b.Nodes))
 			}
@@ -236,22 +234,10 @@ func preferredNodes(spec *corev1.PodSpec) []corev1.PreferredSchedulingTerm {
 	return spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
 }
 
-// Untolerated returns a node's taints with any of the effects that a pod does not tolerate.
-func Untolerated(pod *cluster.Pod, node *corev1.Node, effects ...corev1.TaintEffect) (taints []corev1.Taint) {
-	for _, taint := range node.Spec.Taints {
-		if slices.Contains(effects, taint.Effect) && !slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
-			return t.ToleratesTaint(klog.Background(), &taint, utilfeature.DefaultFeatureGate.Enabled(features.TaintTolerationComparisonOperators))
-		}) {
-			taints = append(taints, taint)
-		}
-	}
-	return taints
-}
-
 // Admits reports whether a pod's selector, required node affinity and tolerations let it use a node.
 func Admits(node *corev1.Node, pod *cluster.Pod) bool {
 	matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod.Pod).Match(node)
-	return matches && len(Untolerated(pod, node, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute)) == 0
+	return matches && cluster.Tolerates(pod.Pod, node)
 }
 
 // SoftTaints counts a node's PreferNoSchedule taints that the pod does not tolerate.

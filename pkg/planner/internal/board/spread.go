@@ -188,7 +188,7 @@ func (b *Board) domainsOf(pod *cluster.Pod, c corev1.TopologySpreadConstraint) *
 	key := topologyKey{c.TopologyKey, fmt.Sprint(keys, byAffinity, byTaints, pod.Placement.Value())}
 	return b.topology(key, func(node *corev1.Node) bool {
 		matches, _ := affinity.Match(node)
-		return (matches || !byAffinity) && (!byTaints || len(Untolerated(pod, node, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute)) == 0) &&
+		return (matches || !byAffinity) && (!byTaints || cluster.Tolerates(pod.Pod, node)) &&
 			!slices.ContainsFunc(keys, func(key string) bool { return !labels.Set(node.Labels).Has(key) })
 	})
 }

@@ -39,7 +39,7 @@ func (g *repair) offending(b *board.Board, pod *cluster.Pod, node int) []corev1.
 	if g.Spec.Repair.IncludePreferNoSchedule {
 		effects = append(effects, corev1.TaintEffectPreferNoSchedule)
 	}
-	return slices.DeleteFunc(board.Untolerated(pod, b.Nodes[node].Node, effects...), func(t corev1.Taint) bool { return !g.minds(t) })
+	return slices.DeleteFunc(cluster.Untolerated(pod.Pod, b.Nodes[node].Node, effects...), func(t corev1.Taint) bool { return !g.minds(t) })
 }
 
 // minds reports whether a taint is a reason to move pods. Unless it is asked for by name, one that tells
