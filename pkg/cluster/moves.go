@@ -13,6 +13,16 @@ import (
 // MovesOf returns the admitted moves, open or ended, of the controller with this UID.
 func (s *Snapshot) MovesOf(controller types.UID) []*v1alpha1.PodMove { return s.moves[controller] }
 
+// OpenMoveOf returns the open move of a pod, or nil.
+func (s *Snapshot) OpenMoveOf(pod *Pod) *v1alpha1.PodMove {
+	for _, move := range s.OpenMoves {
+		if move.Status.Subject.UID == pod.UID {
+			return move
+		}
+	}
+	return nil
+}
+
 // WithMoves returns the snapshot as it would be once these moves are saved.
 func (s *Snapshot) WithMoves(unsaved ...*v1alpha1.PodMove) *Snapshot {
 	if len(unsaved) == 0 {

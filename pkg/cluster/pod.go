@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
+	"slices"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	fwk "k8s.io/kube-scheduler/framework"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
@@ -142,4 +144,26 @@ func partOfNode(p *corev1.Pod) bool {
 	}
 	_, mirror := p.Annotations[corev1.MirrorPodAnnotationKey]
 	return mirror
+}
+
+// Priority returns the pod's priority, which is 0 if it has none.
+func (p *Pod) Priority() int32 { return corev1helpers.PodPriority(p.Pod) }
+
+// HasClaim reports whether the pod names a PersistentVolumeClaim.
+func (p *Pod) HasClaim() bool {
+	return slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+}
+
+// Class is equal for most siblings, and only for pods with the same size, labels and placement rules.
+type Class struct {
+	requests fwk.Resource
+	labels   *labels.Set
+}
+
+// Class returns the pod's class.
+func (p *Pod) Class() Class { return Class{p.Requests, p.LabelSet} }
+
+// IsHard reports whether a spread constraint is a filter, and not only a preference.
+func IsHard(c corev1.TopologySpreadConstraint) bool {
+	return c.WhenUnsatisfiable != corev1.ScheduleAnyway
 }

@@ -53,6 +53,14 @@ func (s *Snapshot) Pod(namespace, name string) *Pod {
 	return nil
 }
 
+// AllPods returns a new list of the pods on each node in turn, and then the Pending ones.
+func (s *Snapshot) AllPods() (pods []*Pod) {
+	for _, node := range s.Nodes {
+		pods = append(pods, node.Pods...)
+	}
+	return append(pods, s.Pending...)
+}
+
 // Request returns the named request, or nil.
 func (s *Snapshot) Request(name string) *v1alpha1.RebalanceRequest {
 	return find(s.Requests, "", name)

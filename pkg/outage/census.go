@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
@@ -80,10 +79,10 @@ type Census struct {
 func NewCensus(snapshot *cluster.Snapshot) *Census {
 	c := &Census{Snapshot: snapshot, of: map[*cluster.Pod]*Workload{}, lowestPriority: math.MaxInt32}
 	named, seen := map[Name]*Workload{}, map[types.UID]bool{}
-	visit := func(pod *cluster.Pod) {
-		c.lowestPriority = min(c.lowestPriority, corev1helpers.PodPriority(pod.Pod))
+	for _, pod := range snapshot.AllPods() {
+		c.lowestPriority = min(c.lowestPriority, pod.Priority())
 		if seen[pod.ControllerUID()] || !counts(snapshot, pod) {
-			return
+			continue
 		}
 		name := NameOf(snapshot, pod)
 		if named[name] == nil {
@@ -91,18 +90,10 @@ func NewCensus(snapshot *cluster.Snapshot) *Census {
 		}
 		if pod.Owner() == nil {
 			c.add(named[name], &cluster.Workload{Pods: []*cluster.Pod{pod}, Desired: 1, Live: 1})
-			return
+			continue
 		}
 		seen[pod.ControllerUID()] = true
 		c.add(named[name], snapshot.Workload(pod.ControllerUID()))
-	}
-	for _, node := range snapshot.Nodes {
-		for _, pod := range node.Pods {
-			visit(pod)
-		}
-	}
-	for _, pod := range snapshot.Pending {
-		visit(pod)
 	}
 	for _, w := range named {
 		w.Wanted = min(w.Wanted, cmp.Or(w.deployed, w.Wanted))

@@ -25,7 +25,7 @@ type preemption struct {
 
 // preempt evicts pods of lower priority as DefaultPreemption would, and returns their node, or nowhere.
 func (a *attempt) preempt() int {
-	if priority(a.pod) <= a.lowestPriority || !a.probe.MayPreempt() {
+	if a.pod.Priority() <= a.lowestPriority || !a.probe.MayPreempt() {
 		return nowhere
 	}
 	var options []preemption
@@ -57,7 +57,7 @@ func (a *attempt) preemptionOn(node int) preemption {
 	var lower []*cluster.Pod
 	left := a.nodes[node].room
 	for _, pod := range a.nodes[node].residents {
-		if priority(pod) < priority(a.pod) {
+		if pod.Priority() < a.pod.Priority() {
 			lower = append(lower, pod)
 			left.cpu += pod.Requests.GetMilliCPU()
 			left.memory += pod.Requests.GetMemory()
@@ -99,7 +99,7 @@ func (s *State) splitByBudget(pods []*cluster.Pod) (protected, others []*cluster
 }
 
 func moreImportant(a, b *cluster.Pod) int {
-	return cmp.Or(cmp.Compare(priority(b), priority(a)), started(a).Compare(started(b)))
+	return cmp.Or(cmp.Compare(b.Priority(), a.Priority()), started(a).Compare(started(b)))
 }
 
 // started returns when a pod started. One that has not is the youngest.
@@ -114,13 +114,13 @@ func started(pod *cluster.Pod) time.Time {
 func milder(a, b preemption) int {
 	weight := func(p preemption) (sum int64) {
 		for _, victim := range p.victims {
-			sum += int64(priority(victim)) - math.MinInt32
+			sum += int64(victim.Priority()) - math.MinInt32
 		}
 		return sum
 	}
 	return cmp.Or(
 		cmp.Compare(a.overBudget, b.overBudget),
-		cmp.Compare(priority(a.victims[0]), priority(b.victims[0])),
+		cmp.Compare(a.victims[0].Priority(), b.victims[0].Priority()),
 		cmp.Compare(weight(a), weight(b)),
 		cmp.Compare(len(a.victims), len(b.victims)),
 		started(b.victims[0]).Compare(started(a.victims[0])))

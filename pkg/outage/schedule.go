@@ -6,33 +6,17 @@ import (
 	"slices"
 	"unique"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
-	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 )
-
-// class is equal for siblings that the scheduler cannot tell apart.
-type class struct {
-	controller types.UID
-	requests   fwk.Resource
-	labels     *labels.Set
-}
-
-func classOf(pod *cluster.Pod) (_ class, shared bool) {
-	hasClaim := slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
-	return class{pod.ControllerUID(), pod.Requests, pod.LabelSet}, !hasClaim && !pod.PartOfNode()
-}
 
 // pass is one round through the queue.
 type pass struct {
 	*State
 	*history
 	// failed has the classes of which a pod found no node in this round.
-	failed map[class]failure
+	failed map[cluster.Class]failure
 	// bound is true once a pod has got a node, and freed once one has lost its node.
 	bound, freed bool
 }
@@ -60,7 +44,7 @@ type history struct {
 func (s *State) schedule(freed bool) {
 	h := &history{excluded: map[unique.Handle[string]]map[string]int{}, failedAt: map[*cluster.Pod]int{}, stirredAt: map[types.UID]int{}}
 	for s.sim.Err() == nil {
-		p := &pass{State: s, history: h, failed: map[class]failure{}}
+		p := &pass{State: s, history: h, failed: map[cluster.Class]failure{}}
 		pods := s.queue
 		s.queue = nil
 		slices.SortStableFunc(pods, s.queueOrder)
@@ -105,15 +89,13 @@ func (p *pass) noteArrival(pod *cluster.Pod) {
 
 // mayGainByArrivals reports whether a pod that found no node could find one once others have.
 func mayGainByArrivals(pod *cluster.Pod) bool {
-	return len(pod.Info.RequiredAffinityTerms) > 0 || slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
-		return c.WhenUnsatisfiable != corev1.ScheduleAnyway
-	})
+	return len(pod.Info.RequiredAffinityTerms) > 0 || slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, cluster.IsHard)
 }
 
 // queueOrder is by priority. Among equals, a DaemonSet's pod and one that had a node before the change
 // come first, and a StatefulSet's come one after another.
 func (s *State) queueOrder(a, b *cluster.Pod) int {
-	if order := cmp.Compare(priority(b), priority(a)); order != 0 {
+	if order := cmp.Compare(b.Priority(), a.Priority()); order != 0 {
 		return order
 	}
 	return cmp.Or(cmp.Compare(s.rank(a), s.rank(b)), cmp.Compare(Ordinal(a), Ordinal(b)))
@@ -132,16 +114,13 @@ func (s *State) rank(pod *cluster.Pod) int {
 	return 3
 }
 
-func priority(pod *cluster.Pod) int32 { return corev1helpers.PodPriority(pod.Pod) }
-
 // place runs one scheduling cycle, and reports whether it gave the pod a node.
 func (p *pass) place(pod *cluster.Pod) bool {
 	if before := p.predecessor(pod); before != nil {
 		p.giveUp(pod, Setback{AwaitsPredecessor, fmt.Sprintf("the StatefulSet does not make %s until %s runs", pod.Name, before.Name)})
 		return false
 	}
-	key, shared := classOf(pod)
-	last, known := p.failed[key]
+	last, known := p.failed[pod.Class()]
 	if !known {
 		p.Work++
 		a := p.newAttempt(pod)
@@ -156,8 +135,8 @@ func (p *pass) place(pod *cluster.Pod) bool {
 		}
 		last = failure{Setback{NotPlaced, a.explain()}, p.clock}
 	}
-	if shared {
-		p.failed[key] = last
+	if !pod.HasClaim() && !pod.PartOfNode() { // The scheduler tells such pods from their siblings.
+		p.failed[pod.Class()] = last
 	}
 	p.failedAt[pod] = last.at
 	p.giveUp(pod, last.why)

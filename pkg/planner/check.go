@@ -15,10 +15,8 @@ import (
 // pod's own open move, if it has one, is left out of account.
 func Check(ctx context.Context, in Input, pod *cluster.Pod, target string) (*protection.Refusal, error) {
 	var helps v1alpha1.PodReference
-	for _, move := range in.Snapshot.MovesOf(pod.ControllerUID()) {
-		if move.Open() && move.Status.Subject.UID == pod.UID {
-			helps = move.Status.ClearsWayFor
-		}
+	if own := in.Snapshot.OpenMoveOf(pod); own != nil {
+		helps = own.Status.ClearsWayFor
 	}
 	forecast := in.SteeredBy(pod) == v1alpha1.SteeredByNothing
 	ignore := func(move *v1alpha1.PodMove) bool {

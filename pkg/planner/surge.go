@@ -2,7 +2,6 @@ package planner
 
 import (
 	"context"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -19,9 +18,8 @@ func SurgeFor(in Input, pod *cluster.Pod) *v1alpha1.RebalanceRequest {
 	if node == nil || in.StartFirstRefused != "" {
 		return nil
 	}
-	underWay := slices.ContainsFunc(in.Snapshot.OpenMoves, func(m *v1alpha1.PodMove) bool {
-		return m.Status.Subject.UID == pod.UID && m.StartsFirst()
-	})
+	own := in.Snapshot.OpenMoveOf(pod)
+	underWay := own != nil && own.StartsFirst()
 	for _, request := range in.Snapshot.Requests {
 		if !request.Surges() {
 			continue

@@ -176,12 +176,8 @@ func withoutHolds(p config.KubeSchedulerProfile) *config.KubeSchedulerProfile {
 func spreadsByDefault(p *profile.Profile) bool {
 	return slices.ContainsFunc(p.PluginConfig, func(c config.PluginConfig) bool {
 		args, ok := c.Args.(*config.PodTopologySpreadArgs)
-		return ok && slices.ContainsFunc(args.DefaultConstraints, isHard)
+		return ok && slices.ContainsFunc(args.DefaultConstraints, cluster.IsHard)
 	})
-}
-
-func isHard(c corev1.TopologySpreadConstraint) bool {
-	return c.WhenUnsatisfiable != corev1.ScheduleAnyway
 }
 
 func (e *engine) fill(factory informers.SharedInformerFactory) error {

@@ -69,7 +69,7 @@ func (s *Simulator) withStandIns(pod *cluster.Pod, nodes []int) []int {
 	var keys []string
 	minDomains, retainted := 0, -1 // Taints do not matter, unless a constraint honours them.
 	for _, c := range pod.Spec.TopologySpreadConstraints {
-		if isHard(c) {
+		if cluster.IsHard(c) {
 			keys = append(keys, c.TopologyKey)
 			minDomains = max(minDomains, int(ptr.Deref(c.MinDomains, 1)))
 			if ptr.Deref(c.NodeTaintsPolicy, "") == corev1.NodeInclusionPolicyHonor {
@@ -97,7 +97,7 @@ func (s *Simulator) relevantToScores(pod *cluster.Pod, byDefault labels.Selector
 		selectors = append(selectors, term.Selector)
 	}
 	for _, c := range pod.Spec.TopologySpreadConstraints {
-		if !isHard(c) {
+		if !cluster.IsHard(c) {
 			selectors = append(selectors, spreadSelector(c))
 		}
 	}
@@ -185,7 +185,7 @@ func hardSelectors(pod *cluster.Pod, byHost bool) []labels.Selector {
 		}
 	}
 	for _, c := range pod.Spec.TopologySpreadConstraints {
-		if isHard(c) {
+		if cluster.IsHard(c) {
 			selectors = append(selectors, spreadSelector(c))
 		}
 	}
@@ -204,7 +204,7 @@ func spreadSelector(c corev1.TopologySpreadConstraint) labels.Selector {
 // Dependent reports whether where a pod may run depends on where other pods do, by its own rules.
 func Dependent(pod *cluster.Pod) bool {
 	return len(pod.Info.RequiredAffinityTerms)+len(pod.Info.RequiredAntiAffinityTerms) > 0 ||
-		slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, isHard)
+		slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, cluster.IsHard)
 }
 
 // Entangled reports whether moving one of the pods could change where the other may run.

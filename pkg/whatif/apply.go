@@ -67,19 +67,13 @@ func (f *forecast) apply(e *edits) error {
 
 // podsByWorkload returns the pods of the snapshot: a StatefulSet's by ordinal, and else those with a node first.
 func (f *forecast) podsByWorkload() map[outage.Name][]*cluster.Pod {
-	pods := slices.Clone(f.Snapshot.Pending)
-	for _, node := range f.Snapshot.Nodes {
-		pods = append(pods, node.Pods...)
-	}
 	named := map[outage.Name][]*cluster.Pod{}
-	for _, pod := range pods {
+	for _, pod := range f.Snapshot.AllPods() {
 		name := outage.NameOf(f.Snapshot, pod)
 		named[name] = append(named[name], pod)
 	}
 	for _, siblings := range named {
-		slices.SortStableFunc(siblings, func(a, b *cluster.Pod) int {
-			return cmp.Or(cmp.Compare(outage.Ordinal(a), outage.Ordinal(b)), cmp.Compare(one(a.Spec.NodeName == ""), one(b.Spec.NodeName == "")))
-		})
+		slices.SortStableFunc(siblings, func(a, b *cluster.Pod) int { return cmp.Compare(outage.Ordinal(a), outage.Ordinal(b)) })
 	}
 	return named
 }

@@ -22,21 +22,16 @@ type priorityClasses struct {
 // newPriorityClasses takes the classes that pods show, and over them the cluster's and then the manifests'.
 func newPriorityClasses(q Question) priorityClasses {
 	c := priorityClasses{byName: map[string]*schedulingv1.PriorityClass{}}
-	learnFrom := func(pods []*cluster.Pod) {
-		for _, pod := range pods {
-			switch name := pod.Spec.PriorityClassName; {
-			case name == "":
-			case pod.Spec.Priority == nil:
-				c.unresolved = append(c.unresolved, pod)
-			case c.byName[name] == nil:
-				c.byName[name] = &schedulingv1.PriorityClass{Value: *pod.Spec.Priority, PreemptionPolicy: pod.Spec.PreemptionPolicy}
-			}
+	for _, pod := range q.Snapshot.AllPods() {
+		name := pod.Spec.PriorityClassName
+		switch {
+		case name == "":
+		case pod.Spec.Priority == nil:
+			c.unresolved = append(c.unresolved, pod)
+		case c.byName[name] == nil:
+			c.byName[name] = &schedulingv1.PriorityClass{Value: *pod.Spec.Priority, PreemptionPolicy: pod.Spec.PreemptionPolicy}
 		}
 	}
-	for _, node := range q.Snapshot.Nodes {
-		learnFrom(node.Pods)
-	}
-	learnFrom(q.Snapshot.Pending)
 	c.learn(schedulingdefaults.SystemPriorityClasses())
 	c.learn(q.PriorityClasses)
 	if q.Add != nil {

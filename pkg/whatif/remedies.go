@@ -45,7 +45,7 @@ func (r remedy) suits(o outage.Outcome) bool {
 func hardSpreads(edit func(*corev1.TopologySpreadConstraint)) func(*corev1.PodSpec) {
 	return func(spec *corev1.PodSpec) {
 		for i := range spec.TopologySpreadConstraints {
-			if spec.TopologySpreadConstraints[i].WhenUnsatisfiable != corev1.ScheduleAnyway {
+			if cluster.IsHard(spec.TopologySpreadConstraints[i]) {
 				edit(&spec.TopologySpreadConstraints[i])
 			}
 		}
@@ -111,8 +111,8 @@ func (e *edits) addReplica(snapshot *cluster.Snapshot, w *outage.Workload) bool 
 	if w.Kind == "StatefulSet" {
 		// It gets the next ordinal, and volumes of its own.
 		pod.Name = fmt.Sprint(w.Name.Name, "-", outage.Ordinal(sibling)+1)
-		pod.Spec.Volumes = slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), isClaim)
-	} else if slices.ContainsFunc(pod.Spec.Volumes, isClaim) {
+		pod.Spec.Volumes = slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+	} else if sibling.HasClaim() {
 		return false // Two replicas can seldom share a volume.
 	}
 	e.create(pod, "")

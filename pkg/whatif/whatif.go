@@ -140,19 +140,13 @@ func (f *forecast) scenario(loss Loss) (*Scenario, error) {
 func (f *forecast) warnings() []string {
 	warnings := []string{}
 	schedulers, claims, devices := sets.New[string](), false, false
-	look := func(pods []*cluster.Pod) {
-		for _, pod := range pods {
-			if f.Profiles.For(pod.Spec.SchedulerName) == nil {
-				schedulers.Insert(pod.Spec.SchedulerName)
-			}
-			claims = claims || slices.ContainsFunc(pod.Spec.Volumes, isClaim)
-			devices = devices || len(pod.Spec.ResourceClaims) > 0
+	for _, pod := range f.Snapshot.AllPods() {
+		if f.Profiles.For(pod.Spec.SchedulerName) == nil {
+			schedulers.Insert(pod.Spec.SchedulerName)
 		}
+		claims = claims || pod.HasClaim()
+		devices = devices || len(pod.Spec.ResourceClaims) > 0
 	}
-	for _, node := range f.Snapshot.Nodes {
-		look(node.Pods)
-	}
-	look(f.Snapshot.Pending)
 	if !f.Snapshot.Covers("Pod") {
 		warnings = append(warnings, "the input has no Pods, so every node looks empty")
 	}

@@ -132,5 +132,3 @@ func (e *ending) missing() (pods int) {
 	}
 	return pods
 }
-
-func isClaim(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }

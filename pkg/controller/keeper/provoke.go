@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	quotav1 "k8s.io/apiserver/pkg/quota/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/load"
@@ -22,7 +21,7 @@ func provokes(pod *cluster.Pod, node *cluster.Node, leaving []*cluster.Pod) bool
 	for _, other := range node.Pods {
 		switch {
 		case other.DeletionTimestamp != nil, slices.ContainsFunc(leaving, func(p *cluster.Pod) bool { return p.UID == other.UID }):
-		case corev1helpers.PodPriority(other.Pod) < corev1helpers.PodPriority(pod.Pod):
+		case other.Priority() < pod.Priority():
 			victims = true
 		default:
 			taken = quotav1.Add(taken, load.List(other.Requests))

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
@@ -106,7 +105,7 @@ func (s *step) describe(status *v1alpha1.PodMoveStatus, pod *cluster.Pod) {
 		UID: pod.UID, Node: pod.Spec.NodeName, Controller: *pod.Owner(),
 		SteeredBy: by, Steered: by == v1alpha1.SteeredByScheduler,
 		SchedulerName: pod.Spec.SchedulerName, PriorityClassName: pod.Spec.PriorityClassName,
-		Priority: corev1helpers.PodPriority(pod.Pod), Requests: load.List(replacement.Of(s.snapshot, pod).Requests),
+		Priority: pod.Priority(), Requests: load.List(replacement.Of(s.snapshot, pod).Requests),
 		Unready: drains && !pod.Ready(), SharedClaim: ties.SharedClaim(s.snapshot, pod),
 	}
 	if in.Usage != nil {

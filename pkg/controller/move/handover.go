@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -95,9 +94,7 @@ func mayPreempt(snapshot *cluster.Snapshot, pod *cluster.Pod) bool {
 	if ptr.Deref(pod.Spec.PreemptionPolicy, "") == corev1.PreemptNever {
 		return false
 	}
-	lower := func(other *cluster.Pod) bool {
-		return corev1helpers.PodPriority(other.Pod) < corev1helpers.PodPriority(pod.Pod)
-	}
+	lower := func(other *cluster.Pod) bool { return other.Priority() < pod.Priority() }
 	return slices.ContainsFunc(snapshot.Nodes, func(node *cluster.Node) bool { return slices.ContainsFunc(node.Pods, lower) })
 }
 

@@ -123,8 +123,7 @@ func (l *ledger) movesOff(node *cluster.Node) (moves []*v1alpha1.PodMove) {
 // vacated reports whether every pod that is not part of a node has left it, or is on its way.
 func (l *ledger) vacated(node *cluster.Node) bool {
 	return !slices.ContainsFunc(node.Pods, func(pod *cluster.Pod) bool {
-		itsOwn := func(move *v1alpha1.PodMove) bool { return move.Status.Subject.UID == pod.UID }
-		return !pod.PartOfNode() && pod.DeletionTimestamp == nil && !slices.ContainsFunc(l.snapshot.OpenMoves, itsOwn)
+		return !pod.PartOfNode() && pod.DeletionTimestamp == nil && l.snapshot.OpenMoveOf(pod) == nil
 	})
 }
 

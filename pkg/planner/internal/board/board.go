@@ -80,13 +80,13 @@ type Board struct {
 	going
 	drained
 	claims  map[claim][]*cluster.Pod
-	rules   map[class]*Rules
+	rules   map[cluster.Class]*Rules
 	likes   map[string]*likes
 	spreads map[*podindex.Class][]Spread
 	// unchanged has the classes whose template adds nothing to them.
-	unchanged map[class]bool
+	unchanged map[cluster.Class]bool
 	// asked has the requests of a class's replacements.
-	asked map[class]fwk.Resource
+	asked map[cluster.Class]fwk.Resource
 }
 
 // Flight is a move under way.
@@ -105,10 +105,10 @@ func New(ctx context.Context, s Setup) *Board {
 		Amounts: newAmounts(s), prices: s.Prices, held: map[*cluster.Pod]int{}, promised: map[string]bool{},
 		usable: make([]bool, count), closed: make([]bool, count), residents: make([][]*cluster.Pod, count),
 		received: make([]int, count), versions: make([]int, count),
-		away: map[*cluster.Pod]int{}, next: map[*cluster.Pod]*cluster.Pod{}, unchanged: map[class]bool{},
-		asked: map[class]fwk.Resource{}, spreads: map[*podindex.Class][]Spread{},
+		away: map[*cluster.Pod]int{}, next: map[*cluster.Pod]*cluster.Pod{}, unchanged: map[cluster.Class]bool{},
+		asked: map[cluster.Class]fwk.Resource{}, spreads: map[*podindex.Class][]Spread{},
 		going: newGoing(s.Snapshot.Nodes), drained: newDrained(s.Snapshot.Nodes),
-		pools: newPools(s.Snapshot.Nodes), counts: newCounts(count), rules: map[class]*Rules{}, likes: map[string]*likes{},
+		pools: newPools(s.Snapshot.Nodes), counts: newCounts(count), rules: map[cluster.Class]*Rules{}, likes: map[string]*likes{},
 	}
 	b.index = b.Sim.PodIndex()
 	b.NoShortcuts, b.Sim.NoShortcuts = s.NoShortcuts, s.NoShortcuts
@@ -248,7 +248,7 @@ func (b *Board) Epoch() int { return b.epoch }
 
 // Next returns a pod as its replacement would be.
 func (b *Board) Next(pod *cluster.Pod) *cluster.Pod {
-	key := class{pod.Requests, pod.LabelSet}
+	key := pod.Class()
 	if b.unchanged[key] {
 		return pod
 	}
@@ -268,7 +268,7 @@ func (b *Board) Next(pod *cluster.Pod) *cluster.Pod {
 // Asks returns the room that a pod's replacement needs. It is asked of most pods, so it makes one
 // replacement for each class, not one for each pod.
 func (b *Board) Asks(pod *cluster.Pod) []int64 {
-	key := class{pod.Requests, pod.LabelSet}
+	key := pod.Class()
 	requests, known := b.asked[key]
 	if !known {
 		// Not for a StatefulSet, whose partition gives siblings different templates.

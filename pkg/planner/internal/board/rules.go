@@ -53,15 +53,9 @@ func (t *Term) Lonely(from, node int) bool {
 	return t.Others(from, node) == 0 && !first
 }
 
-// class is equal for most siblings, which then have the same rules.
-type class struct {
-	requests fwk.Resource
-	labels   *labels.Set
-}
-
 // Rules returns the rules of a pod's replacement.
 func (b *Board) Rules(pod *cluster.Pod) *Rules {
-	key := class{pod.Requests, pod.LabelSet}
+	key := pod.Class()
 	if r := b.rules[key]; r != nil {
 		return r
 	}

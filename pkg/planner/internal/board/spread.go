@@ -135,7 +135,7 @@ func (b *Board) spreadsOf(pod *cluster.Pod) (spreads []Spread) {
 		key := tallyKey{topology: b.domainsOf(pod, c), selection: pod.Namespace + " " + selector.String()}
 		tally := b.tally(key, b.matching(selector, func(other *cluster.Pod) bool { return other.Namespace == pod.Namespace }))
 		spreads = append(spreads, Spread{
-			Tally: tally, selector: selector, Key: c.TopologyKey, MaxSkew: int(c.MaxSkew), Hard: c.WhenUnsatisfiable != corev1.ScheduleAnyway,
+			Tally: tally, selector: selector, Key: c.TopologyKey, MaxSkew: int(c.MaxSkew), Hard: cluster.IsHard(c),
 			Counted: selector.Matches(*pod.LabelSet), tooFew: len(tally.Samples) < int(ptr.Deref(c.MinDomains, 1)),
 			byTaints: ptr.Deref(c.NodeTaintsPolicy, "") == corev1.NodeInclusionPolicyHonor,
 		})

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
@@ -89,7 +88,7 @@ func (g *makeRoom) waiting(b *board.Board) (pods []*cluster.Pod) {
 	}
 	slices.SortStableFunc(pods, func(x, y *cluster.Pod) int {
 		return cmp.Or(
-			cmp.Compare(corev1helpers.PodPriority(y.Pod), corev1helpers.PodPriority(x.Pod)),
+			cmp.Compare(y.Priority(), x.Priority()),
 			cmp.Compare(one(b.HeldFor(x) == board.Nowhere), one(b.HeldFor(y) == board.Nowhere)), since[x].Compare(since[y]))
 	})
 	return pods

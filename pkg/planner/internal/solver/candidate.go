@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
-
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/load"
@@ -53,7 +51,7 @@ func (t *trip) candidateNodes(helpers, width int) []candidateNode {
 }
 
 func (t *trip) nearestKey(helpers int) nearestKey {
-	return nearestKey{t.pool, t.Board.Size(t.asks), corev1helpers.PodPriority(t.pod.Pod), helpers, t.waived}
+	return nearestKey{t.pool, t.Board.Size(t.asks), t.pod.Priority(), helpers, t.waived}
 }
 
 // recentCandidateNodes is candidateNodes among those that were nearest for the last Pending pod of this
@@ -160,7 +158,7 @@ type freeableKey struct {
 func (a *attempt) freeable(node int, purpose *cluster.Pod) freeable {
 	key := freeableKey{node, math.MaxInt32, a.waived}
 	if purpose.Spec.NodeName == "" {
-		key.priority = corev1helpers.PodPriority(purpose.Pod)
+		key.priority = purpose.Priority()
 	}
 	held, known := a.memory.freeable.get(key, a.Board.Version(node))
 	if known {
@@ -202,8 +200,7 @@ var outranks = protection.Refuse(v1alpha1.ReasonPriority, "its priority is above
 
 // standsFirm returns why a pod does not make way for another, or nil.
 func (s *Solver) standsFirm(pod, purpose *cluster.Pod) *protection.Refusal {
-	priority := corev1helpers.PodPriority
-	if purpose.Spec.NodeName == "" && priority(pod.Pod) > priority(purpose.Pod) && !pod.PartOfNode() {
+	if purpose.Spec.NodeName == "" && pod.Priority() > purpose.Priority() && !pod.PartOfNode() {
 		return outranks
 	}
 	return s.Protected(pod)

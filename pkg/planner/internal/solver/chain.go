@@ -158,7 +158,7 @@ func (a attempt) clear(pod, helps *cluster.Pod, at candidateNode, helpers int) b
 
 // alike reports whether two pods of one node have the same targets.
 func (s *Solver) alike(a, b *cluster.Pod) bool {
-	return a.Requests == b.Requests && a.LabelSet == b.LabelSet && slices.Equal(s.Board.Asks(a), s.Board.Asks(b))
+	return a.Class() == b.Class() && slices.Equal(s.Board.Asks(a), s.Board.Asks(b))
 }
 
 // stepAside moves pods to anywhere but a node, with spare helper moves of their own, and returns the first that cannot go.

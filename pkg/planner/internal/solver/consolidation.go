@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
@@ -170,7 +169,7 @@ func (h hypothesis) rulesOf(pod *cluster.Pod, emptied int, elsewhere []placed) f
 	at, rules, blockers := h.At(pod), h.Rules(pod), h.Blockers(pod)
 	stays := func(other *cluster.Pod) bool { return other != h.pod && h.At(other) != emptied }
 	outOfReach := func(int) bool { return false }
-	if slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }) {
+	if pod.HasClaim() {
 		outOfReach = h.Sim.Probe(pod).Hopeless
 	}
 	return func(node int) bool {

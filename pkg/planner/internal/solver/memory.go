@@ -22,7 +22,7 @@ type memory struct {
 	explanations cache[explanationKey, *protection.Refusal]
 	strays       cache[class, *protection.Refusal]
 	// unplaced has the verdicts on Pending pods that get no room.
-	unplaced cache[pendingClass, Placement]
+	unplaced cache[cluster.Class, Placement]
 	freeable cache[freeableKey, freeable]
 	// emptiable has the nodes that Karpenter could consolidate.
 	emptiable cache[int, bool]

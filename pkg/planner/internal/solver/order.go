@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/kubernetes/pkg/apis/core/v1/helper/qos"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
@@ -55,7 +54,7 @@ func (s *Solver) leastMissed(pods []*cluster.Pod, accept func(*cluster.Pod) bool
 			recent = 1
 		}
 		all = append(all, keyed{pod, [...]float64{
-			float64(corev1helpers.PodPriority(pod.Pod)), float64(s.qos(pod)),
+			float64(pod.Priority()), float64(s.qos(pod)),
 			float64(deletionCost), s.Board.Size(s.Board.Has(pod)), float64(recent),
 		}})
 	}

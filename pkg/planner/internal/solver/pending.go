@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/labels"
-	fwk "k8s.io/kube-scheduler/framework"
-
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
@@ -23,12 +20,6 @@ type Placement struct {
 	Temporary bool
 }
 
-// pendingClass is equal for Pending siblings.
-type pendingClass struct {
-	requests fwk.Resource
-	labels   *labels.Set
-}
-
 // placePending gives each Pending pod a node, after a chain if need be. It counts on the room of pods that
 // are leaving; whether a move can start now is for dispatch to say.
 func (a attempt) placePending(violations []goal.Violation) {
@@ -40,15 +31,14 @@ func (a attempt) placePending(violations []goal.Violation) {
 			return
 		}
 		pod := v.Pending()
-		class := pendingClass{pod.Requests, pod.LabelSet}
 		typical := len(pod.Spec.Volumes) == 0 && a.Board.HeldFor(pod) == board.Nowhere &&
 			a.helpersLeft(pod) == a.Request.HelperMoves() && a.Request.Price(a.Board, pod).Stay == nil
-		p, known := a.memory.unplaced.get(class, lastPlaced)
+		p, known := a.memory.unplaced.get(pod.Class(), lastPlaced)
 		if !known || !typical {
 			p = a.makeRoomFor(pod)
 		}
 		if p.Refusal != nil && typical {
-			a.memory.unplaced.put(class, p)
+			a.memory.unplaced.put(pod.Class(), p)
 		}
 		if p.Refusal == nil && !a.isLarge(len(a.Board.Nodes)) {
 			lastPlaced = a.Board.Clock()
