@@ -33,15 +33,15 @@ func Check(ctx context.Context, in Input, pod *cluster.Pod, target string) (*pro
 		if refusal := s.Protected(pod); refusal != nil {
 			return refusal
 		}
-		startsFirst := in.OrderOf(pod) == v1alpha1.OrderStartFirst
-		if refusal := s.CheckOrder(pod, startsFirst); refusal != nil {
+		order := in.OrderOf(pod)
+		if refusal := s.CheckOrder(pod, order == v1alpha1.OrderStartFirst); refusal != nil {
 			return refusal
 		}
 		to, ok := s.Board.Sim.Index(target)
 		if !ok {
 			return protection.Refuse(v1alpha1.ReasonNoTarget, "there is no node %s", target)
 		}
-		move := solver.Move{Pod: pod, To: to, StartsFirst: startsFirst, For: find(in.Snapshot, helps)}
+		move := solver.Move{Pod: pod, To: to, Order: order, For: find(in.Snapshot, helps)}
 		if move.For == nil && helps.UID != "" {
 			return protection.Refuse(v1alpha1.ReasonNoBenefit, "it was to make way for pod %s, which is gone", helps.Name)
 		}

@@ -50,11 +50,8 @@ func vacant(s *solver.Solver, v goal.Violation) bool {
 func movesOf(s *solver.Solver, planned []solver.Move) []Move {
 	moves := make([]Move, len(planned))
 	for i, move := range planned {
-		moves[i] = Move{Pod: move.Pod, To: s.Board.Nodes[move.To].Name, For: move.For, Order: v1alpha1.OrderEvictFirst}
-		if move.StartsFirst {
-			moves[i].Order = v1alpha1.OrderStartFirst
-		}
-		moves[i].Downtime = moves[i].Order == v1alpha1.OrderEvictFirst && s.Board.Snapshot.OnlyReady(move.Pod)
+		moves[i] = Move{Pod: move.Pod, To: s.Board.Nodes[move.To].Name, For: move.For, Order: move.Order}
+		moves[i].Downtime = !move.StartsFirst() && s.Board.Snapshot.OnlyReady(move.Pod)
 	}
 	return moves
 }
@@ -72,18 +69,11 @@ func drainsOf(s *solver.Solver) (drains []Drain) {
 
 // planOf returns what the solver has decided so far.
 func planOf(s *solver.Solver) Plan {
-	plan := Plan{Moves: movesOf(s, s.Moves()), Drains: drainsOf(s)}
+	plan := Plan{Moves: movesOf(s, s.Moves()), Drains: drainsOf(s), Pending: s.Placements}
 	if s.Request.Kind.Packs {
 		for _, node := range s.Going() {
 			plan.Chosen = append(plan.Chosen, s.Board.Nodes[node].Name)
 		}
-	}
-	for _, a := range s.Placements {
-		placement := Placement{Pod: a.Pod, Refusal: a.Refusal, Temporary: a.Temporary}
-		if a.Refusal == nil {
-			placement.Node = s.Board.Nodes[a.Node].Name
-		}
-		plan.Pending = append(plan.Pending, placement)
 	}
 	for _, node := range s.Request.Unread {
 		plan.Unread = append(plan.Unread, s.Board.Nodes[node].Name)

@@ -16,6 +16,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster/replacement"
 	"github.com/kube-rebalancer/rebalancer/pkg/load"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/solver"
 	"github.com/kube-rebalancer/rebalancer/pkg/profile"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
 )
@@ -97,14 +98,7 @@ type Plan struct {
 }
 
 // Placement is the verdict on one Pending pod.
-type Placement struct {
-	Pod *cluster.Pod
-	// Node is where it gets room, and Refusal why it gets none.
-	Node    string
-	Refusal *protection.Refusal
-	// Temporary is true if time alone may lift the refusal.
-	Temporary bool
-}
+type Placement = solver.Placement
 
 // Move is one pod and its destination.
 type Move struct {

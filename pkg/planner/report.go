@@ -92,7 +92,7 @@ func Make(ctx context.Context, in Input) (Report, error) {
 		if s.Request.Spec.Order == v1alpha1.OrderStartFirst {
 			report.KeptByOrder = len(slices.DeleteFunc(atFault(s), func(pod *cluster.Pod) bool { return !s.KeptByOrder(pod) }))
 		}
-		if report.Unmet > 0 && s.Request.Spec.HelperMoves() != nil && s.Request.HelperMoves() == 0 {
+		if report.Unmet > 0 && s.Request.Spec.HelperMoves() != nil && s.Request.HelperMoves == 0 {
 			report.HelpersWouldMend = s.HelpersWouldMend(adviceHelpers)
 		}
 		return report
@@ -122,9 +122,8 @@ func survey(s *solver.Solver) Survey {
 				state.Line = append(state.Line, lines.At(b, node)[s.Request.Gauge(b, r)])
 			}
 		}
-		state.Unread = s.Request.IsUnread(node)
+		state.Unread, state.InUse = s.Request.IsUnread(node), b.InUse(node)
 		for _, pod := range b.Residents(node) {
-			state.InUse = state.InUse || !pod.PartOfNode()
 			if s.Request.Guard.InScope(pod) {
 				state.InScope++
 			}
@@ -159,9 +158,7 @@ type Objection struct {
 func Objections(ctx context.Context, in Input, pod *cluster.Pod) (Explanation, error) {
 	return ask(ctx, in, nil, func(s *solver.Solver) (e Explanation) {
 		s.Board.Release(pod)
-		if in.Profiles.For(pod.Spec.SchedulerName) != nil {
-			e.Feasible, e.Objections = objections(s.Board, pod)
-		}
+		e.Feasible, e.Objections = in.objections(s.Board, pod)
 		return e
 	})
 }
@@ -171,9 +168,7 @@ func Explain(ctx context.Context, in Input, pod *cluster.Pod) (Explanation, erro
 	return ask(ctx, in, nil, func(s *solver.Solver) Explanation {
 		b, e := s.Board, Explanation{Steered: s.Steered(pod)}
 		e.Order, e.OrderCause = in.orderOf(pod)
-		if in.Profiles.For(pod.Spec.SchedulerName) != nil {
-			e.Feasible, e.Objections = objections(b, pod)
-		}
+		e.Feasible, e.Objections = in.objections(b, pod)
 		if b.Away(pod) {
 			return e
 		}
@@ -181,7 +176,7 @@ func Explain(ctx context.Context, in Input, pod *cluster.Pod) (Explanation, erro
 		switch {
 		case b.Away(pod):
 			e.To = b.Nodes[b.At(pod)].Name
-			evictedFirst := func(m solver.Move) bool { return m.Pod == pod && !m.StartsFirst }
+			evictedFirst := func(m solver.Move) bool { return m.Pod == pod && !m.StartsFirst() }
 			if e.Order == v1alpha1.OrderStartFirst && slices.ContainsFunc(s.Moves(), evictedFirst) {
 				e.Order, e.OrderCause = v1alpha1.OrderEvictFirst, "a second copy cannot start, and its node is going"
 			}
@@ -202,10 +197,14 @@ func unsampled(s *solver.Solver, pod *cluster.Pod) bool {
 		!slices.Contains(atFault(s), pod)
 }
 
-func objections(b *board.Board, pod *cluster.Pod) (feasible int, all []Objection) {
+// objections asks the filters about every other node. It has no answer for a scheduler that is not known.
+func (in Input) objections(b *board.Board, pod *cluster.Pod) (feasible int, all []Objection) {
+	if in.Profiles.For(pod.Spec.SchedulerName) == nil {
+		return 0, nil
+	}
 	probe, counts := b.Sim.Probe(pod), map[string]int{}
 	for node := range b.Nodes {
-		if node != probe.Source() {
+		if node != b.Sim.Where(pod) {
 			counts[probe.Objection(node)]++
 		}
 	}

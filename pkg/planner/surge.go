@@ -46,7 +46,7 @@ func TargetFor(ctx context.Context, in Input, pod *cluster.Pod) (target string, 
 			return refusal
 		}
 		move := s.Moves()[0]
-		if !move.StartsFirst {
+		if !move.StartsFirst() {
 			return protection.Refuse(v1alpha1.ReasonStartFirstRefused, "its replacement cannot run while it does")
 		}
 		target = s.Board.Nodes[move.To].Name

@@ -195,9 +195,6 @@ func (p *Probe) top(nodes []int, count int) []int {
 	return favourites
 }
 
-// Source returns the node that the pod leaves.
-func (p *Probe) Source() int { return p.source }
-
 // Landing returns every node on which the pod's scheduler, left to itself, might place it.
 //
 // In a large cluster the scheduler scores only a sample of the nodes that pass, and which sample cannot

@@ -69,7 +69,7 @@ type Board struct {
 	arrivals []*cluster.Pod       // the replacements of open moves and the Pending pods, which no index knows
 	leaving  []*cluster.Pod       // the pods that keep their room for now
 	held     map[*cluster.Pod]int // the Pending pods that room is held for
-	arriving []*podindex.Class    // the arrivals with affinity terms, once they are needed
+	arriving []*podindex.Class    // the arrivals with affinity terms
 	promised map[string]bool      // the namespaces with a pod that has room on a node, but is not on it
 	next     map[*cluster.Pod]*cluster.Pod
 	undo     []func()
@@ -144,13 +144,13 @@ func (b *Board) follow(move *v1alpha1.PodMove) {
 		b.Sim.Terminate(subject)
 		b.leave(subject, Nowhere)
 	}
-	flight := Flight{Pod: successor, From: b.indexOf(move.Status.Subject.Node), To: b.indexOf(move.Spec.TargetNode)}
+	flight := Flight{Pod: successor, From: b.IndexOf(move.Status.Subject.Node), To: b.IndexOf(move.Spec.TargetNode)}
 	if flight.Landed = successor != nil && successor.Spec.NodeName != ""; !flight.Landed {
 		if flight.To == Nowhere {
 			return
 		}
 		flight.Pod = b.standIn(move, subject, successor)
-		b.arrivals = append(b.arrivals, flight.Pod)
+		b.arrive(flight.Pod)
 		b.Sim.Expect(flight.Pod, flight.To)
 		b.take(flight.To, b.row(flight.Pod), 1)
 		b.relocate(flight.Pod, flight.To, true)
@@ -175,7 +175,8 @@ func (b *Board) standIn(move *v1alpha1.PodMove, subject, successor *cluster.Pod)
 	return cluster.NewPod(pod)
 }
 
-func (b *Board) indexOf(name string) int {
+// IndexOf returns the named node, or Nowhere.
+func (b *Board) IndexOf(name string) int {
 	if node, ok := b.Sim.Index(name); ok {
 		return node
 	}
@@ -183,7 +184,7 @@ func (b *Board) indexOf(name string) int {
 }
 
 // Home returns the node that the snapshot has a pod on, or Nowhere.
-func (b *Board) Home(pod *cluster.Pod) int { return b.indexOf(pod.Spec.NodeName) }
+func (b *Board) Home(pod *cluster.Pod) int { return b.IndexOf(pod.Spec.NodeName) }
 
 // At returns where a pod ends once every open and planned move is made.
 func (b *Board) At(pod *cluster.Pod) int {

@@ -10,11 +10,11 @@ import (
 
 func (b *Board) queue(s Setup) {
 	for _, held := range room.Held(s.Snapshot) {
-		b.Hold(held.Pod, b.indexOf(held.Node))
+		b.Hold(held.Pod, b.IndexOf(held.Node))
 	}
 	for _, pod := range s.Snapshot.Pending {
 		if _, unschedulable := room.UnschedulableSince(pod); s.Pending && unschedulable {
-			b.arrivals = append(b.arrivals, pod)
+			b.arrive(pod)
 		}
 	}
 }

@@ -84,16 +84,16 @@ func (b *Board) Pins(pod *cluster.Pod) (pins []Pin) {
 	return pins
 }
 
+// arrive notes a pod that no index knows.
+func (b *Board) arrive(pod *cluster.Pod) {
+	b.arrivals = append(b.arrivals, pod)
+	if pod.Spec.Affinity != nil {
+		b.arriving = append(b.arriving, &podindex.Class{Terms: pod.Info, Pods: []*cluster.Pod{pod}})
+	}
+}
+
 // classes returns each of the index's classes once, and one for each arrival that has affinity terms.
 func (b *Board) classes(indexed []*podindex.Class) []*podindex.Class {
-	if b.arriving == nil {
-		b.arriving = []*podindex.Class{}
-		for _, pod := range b.arrivals {
-			if pod.Spec.Affinity != nil {
-				b.arriving = append(b.arriving, &podindex.Class{Terms: pod.Info, Pods: []*cluster.Pod{pod}})
-			}
-		}
-	}
 	slices.SortFunc(indexed, func(x, y *podindex.Class) int { return ByName(x.Pods[0], y.Pods[0]) })
 	return append(slices.Compact(indexed), b.arriving...)
 }

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/solver"
@@ -91,11 +90,7 @@ func (d *dispatcher) try(move solver.Move, command solver.Command) {
 }
 
 func (d *dispatcher) capped(move solver.Move, beside []*cluster.Pod) bool {
-	order := v1alpha1.OrderEvictFirst
-	if move.StartsFirst {
-		order = v1alpha1.OrderStartFirst
-	}
-	return d.caps.Check(d.Board.Snapshot, move.Pod, order, beside) != nil
+	return d.caps.Check(d.Board.Snapshot, move.Pod, move.Order, beside) != nil
 }
 
 // commutes reports whether a move and those under way are valid whichever ends first. Room and
@@ -110,7 +105,7 @@ func (d *dispatcher) commutes(move solver.Move) bool {
 			return false
 		}
 		// A pod that starts first counts twice in a spread until its move has ended.
-		if move.StartsFirst && slices.ContainsFunc(d.Board.Rules(move.Pod).Spreads, func(s board.Spread) bool { return s.Hard }) {
+		if move.StartsFirst() && slices.ContainsFunc(d.Board.Rules(move.Pod).Spreads, func(s board.Spread) bool { return s.Hard }) {
 			return false
 		}
 		if !f.Landed {

@@ -42,11 +42,6 @@ func (g *drain) Price(b *board.Board, pod *cluster.Pod) Price {
 	from := b.At(pod)
 	p, relief := g.price(b, from), one(from != board.Nowhere && g.from[from])
 	p.Change = func(to int) float64 { return one(g.from[to]) - relief }
-	p.Order = func(to int) float64 {
-		if !g.to[to] || g.young[to] {
-			return Never
-		}
-		return 0
-	}
+	p.Order = func(to int) float64 { return onlyIf(g.to[to] && !g.young[to]) }
 	return p
 }

@@ -49,18 +49,12 @@ func (g *evacuation) Violations(b *board.Board) (violations []Violation) {
 
 func (g *evacuation) Price(b *board.Board, pod *cluster.Pod) Price {
 	from := b.At(pod)
-	p := Price{Unfit: "are not where the drain sends pods", Overrides: true, Empties: from != board.Nowhere && g.threatened[from]}
+	p := Price{Unfit: "are not where the drain sends pods", Overrides: true, CacheKey: true, Empties: from != board.Nowhere && g.threatened[from]}
 	relief := one(p.Empties)
-	p.CacheKey = true
 	if !p.Empties {
 		p.Stay = notDrained
 	}
 	p.Change = func(to int) float64 { return one(g.threatened[to]) - relief }
-	p.Order = func(to int) float64 {
-		if g.threatened[to] || !g.to[to] {
-			return Never
-		}
-		return 0
-	}
+	p.Order = func(to int) float64 { return onlyIf(g.to[to] && !g.threatened[to]) }
 	return p
 }

@@ -103,6 +103,14 @@ func staying(b *board.Board, pods ...*cluster.Pod) func() []*cluster.Pod {
 	return func() []*cluster.Pod { return slices.DeleteFunc(slices.Clone(pods), b.Away) }
 }
 
+// onlyIf is the Order of a goal to which all the targets that it accepts are alike.
+func onlyIf(accepted bool) float64 {
+	if accepted {
+		return 0
+	}
+	return Never
+}
+
 func nothing(int) float64 { return 0 }
 
 func one(condition bool) float64 {

@@ -131,9 +131,7 @@ func (l *Lines) above(b *board.Board, pool *board.Pool) line {
 
 // At returns the line that a node is judged by: the lowest among its in-scope pods or, if it has
 // none, among its other pods.
-func (l *Lines) At(b *board.Board, node int) []float64 { return l.at(b, node) }
-
-func (l *Lines) at(b *board.Board, node int) line {
+func (l *Lines) At(b *board.Board, node int) line {
 	if !l.relative {
 		return l.floor
 	}

@@ -45,7 +45,7 @@ func newLoad(b *board.Board, r *Request) (Goal, error) {
 		g.low = r.sharesOf(b, r.Spec.Load.Low)
 	}
 	for node := 0; r.Spec.ByUsage() && node < len(b.Nodes); node++ {
-		if r.Member[node] && g.lines.at(b, node).holds(b.Sustained(node), nil, b.Allocatable(node)) {
+		if r.Member[node] && g.lines.At(b, node).holds(b.Sustained(node), nil, b.Allocatable(node)) {
 			g.passing[node] = true
 		}
 	}
@@ -70,7 +70,7 @@ func (g *loadGoal) Violations(b *board.Board) (violations []Violation) {
 
 // why names the resource that is furthest over the line.
 func (g *loadGoal) why(b *board.Board, node int) string {
-	line := func(r int) float64 { return g.lines.at(b, node)[g.Gauge(b, r)] }
+	line := func(r int) float64 { return g.lines.At(b, node)[g.Gauge(b, r)] }
 	worst := 0
 	for r := range b.Named {
 		if g.Load(b, node, r)-line(r) > g.Load(b, node, worst)-line(worst) {
@@ -86,7 +86,7 @@ func (g *loadGoal) cost(b *board.Board, node int, row []int64, sign int64) float
 	if !g.Member[node] || sign <= 0 && g.lines.floor.holds(settled, nil, allocatable) {
 		return 0
 	}
-	return g.lines.at(b, node).excess(settled, row, sign, allocatable)
+	return g.lines.At(b, node).excess(settled, row, sign, allocatable)
 }
 
 // excess measures from the lowest line of the pods.
@@ -126,13 +126,13 @@ func (g *loadGoal) Price(b *board.Board, pod *cluster.Pod) Price {
 		if !g.Member[to] {
 			return -relief
 		}
-		return own.lower(g.lines.at(b, to)).excess(b.Settled(to), asks, 1, b.Allocatable(to)) - g.cost(b, to, nil, 0) - relief
+		return own.lower(g.lines.At(b, to)).excess(b.Settled(to), asks, 1, b.Allocatable(to)) - g.cost(b, to, nil, 0) - relief
 	}
 	// The target must end under the pod's line, and under that of the pods which are there.
 	p.Order = func(to int) float64 {
 		taken, allocatable := b.Taken(to), b.Allocatable(to)
 		if g.low != nil && !g.low.exceed(taken, allocatable) || !g.lines.floor.holds(taken, asks, allocatable) &&
-			(!g.lines.relative || !own.holds(taken, asks, allocatable) || !g.lines.at(b, to).holds(taken, asks, allocatable)) {
+			(!g.lines.relative || !own.holds(taken, asks, allocatable) || !g.lines.At(b, to).holds(taken, asks, allocatable)) {
 			return Never
 		}
 		// Whatever the line leaves out, measured use must stay within the node.
@@ -144,7 +144,7 @@ func (g *loadGoal) Price(b *board.Board, pod *cluster.Pod) Price {
 		return 0
 	}
 	p.Limit = func(node int) []int64 {
-		limit, lowest := slices.Clone(b.Allocatable(node)), own.lower(g.lines.at(b, node))
+		limit, lowest := slices.Clone(b.Allocatable(node)), own.lower(g.lines.At(b, node))
 		for r, allocatable := range limit {
 			limit[r] -= lowest.over(r, allocatable, allocatable)
 		}

@@ -31,8 +31,9 @@ type Request struct {
 	Member []bool
 	// Unread lists the nodes that would be members if they had a fresh reading.
 	Unread []int
+	// HelperMoves is how many moves in a command may only clear the way.
+	HelperMoves int
 
-	helperMoves int
 	// onRelease is true if it takes the nodes that drains have tainted to be in service.
 	onRelease bool
 
@@ -53,7 +54,7 @@ func (r *Request) Rival(b *board.Board, profiles profile.Profiles, other *v1alph
 }
 
 func newRequest(b *board.Board, profiles profile.Profiles, spec *spec, run *v1alpha1.RunReference, onRelease bool) (r *Request, err error) {
-	r = &Request{Kind: byHandKind, onRelease: onRelease, Spec: spec.WithDefaults(), helperMoves: int(ptr.Deref(spec.HelperMoves(), 0))}
+	r = &Request{Kind: byHandKind, onRelease: onRelease, Spec: spec.WithDefaults(), HelperMoves: int(ptr.Deref(spec.HelperMoves(), 0))}
 	if run != nil {
 		r.Kind, r.Run = KindOf(spec), *run
 	}
@@ -152,9 +153,6 @@ func (r *Request) subjects(b *board.Board) iter.Seq2[*cluster.Pod, int] {
 		}
 	}
 }
-
-// HelperMoves returns how many moves in a command may only clear the way.
-func (r *Request) HelperMoves() int { return r.helperMoves }
 
 // Buffer returns the free share of the request's schedulable nodes.
 func (r *Request) Buffer(b *board.Board) v1alpha1.Buffer {

@@ -37,7 +37,7 @@ type makeRoom struct {
 
 func newMakeRoom(b *board.Board, r *Request) (Goal, error) {
 	g := &makeRoom{r, map[*cluster.Pod]string{}}
-	r.helperMoves = int(*r.Spec.MakeRoom.MaxMovesPerPod)
+	r.HelperMoves = int(*r.Spec.MakeRoom.MaxMovesPerPod)
 	waiting := g.waiting(b)
 	for node, n := range b.Nodes {
 		if len(waiting) == 0 || !boot.UnderWay(n.Node, b.Now) {

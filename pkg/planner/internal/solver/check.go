@@ -28,7 +28,7 @@ func (s *Solver) Check(move Move, exact bool) (companions []*cluster.Pod, refusa
 // tripFor returns a move's trip, and the price of the move that it is made for, which is mostly itself.
 func (a attempt) tripFor(move Move) (*trip, goal.Price) {
 	t := a.trip(move.Pod, move.For)
-	if !move.StartsFirst {
+	if !move.StartsFirst() {
 		t.fallBack()
 	}
 	if move.For == nil {

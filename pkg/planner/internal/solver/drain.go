@@ -136,7 +136,7 @@ func (s *Solver) decided(v goal.Violation) bool {
 
 // decide empties a node if it can, and records the verdict.
 func (a attempt) decide(v goal.Violation, reviewed *listed) {
-	verdict := a.tryToEmpty(v, a.Request.HelperMoves(), reviewed)
+	verdict := a.tryToEmpty(v, a.Request.HelperMoves, reviewed)
 	if earlier := a.verdicts[v.Node]; earlier != nil {
 		a.Verdicts = slices.DeleteFunc(a.Verdicts, func(other *Verdict) bool { return other == earlier })
 	}
@@ -189,10 +189,10 @@ func (a attempt) empty(node int, terms *goal.Drain, helpers int, reviewed *liste
 	}
 	switch {
 	case stuck != nil && thin != nil:
-		both := protection.Refuse(stuck.refusal.Reason, "%s; also, %s", stuck.refusal.Message, thin.Message)
-		return Verdict{Culprit: stuck.pod, Refusal: both, Temporary: terms.RoomIsComing}
+		both := protection.Refuse(stuck.Refusal.Reason, "%s; also, %s", stuck.Refusal.Message, thin.Message)
+		return Verdict{Culprit: stuck.Culprit, Refusal: both, Temporary: terms.RoomIsComing}
 	case stuck != nil:
-		return Verdict{Culprit: stuck.pod, Refusal: stuck.refusal, Temporary: terms.RoomIsComing}
+		return Verdict{Culprit: stuck.Culprit, Refusal: stuck.Refusal, Temporary: terms.RoomIsComing}
 	case thin != nil:
 		return Verdict{Refusal: thin, Temporary: terms.RoomIsComing}
 	case terms.Wait != nil:
@@ -202,7 +202,7 @@ func (a attempt) empty(node int, terms *goal.Drain, helpers int, reviewed *liste
 }
 
 // unplaceable returns a pod that has no target even if it goes first. It tries all, or only the hardest.
-func (a attempt) unplaceable(pods []*cluster.Pod, all bool, helpers int) *obstacle {
+func (a attempt) unplaceable(pods []*cluster.Pod, all bool, helpers int) *Verdict {
 	for i, pod := range pods {
 		if i > 0 && !all || helpers > 0 {
 			break
@@ -212,7 +212,7 @@ func (a attempt) unplaceable(pods []*cluster.Pod, all bool, helpers int) *obstac
 			continue
 		}
 		if refusal := a.whyStuck(pod); refusal.Reason != v1alpha1.ReasonUnsteerable {
-			return &obstacle{pod, refusal}
+			return &Verdict{Culprit: pod, Refusal: refusal}
 		}
 	}
 	return nil

@@ -96,9 +96,9 @@ func (t *trip) beganTogether(tally *board.Tally) bool {
 	b, elsewhere := t.Board, 0
 	for _, move := range t.Made {
 		subject := &move.Status.Subject
-		source, exists := b.Sim.Index(subject.Node)
-		if exists && subject.Controller.UID == t.pod.ControllerUID() && tally.Together(source, t.from) &&
-			!tally.Together(source, t.indexOf(move.Spec.TargetNode)) {
+		source := b.IndexOf(subject.Node)
+		if subject.Controller.UID == t.pod.ControllerUID() && tally.Together(source, t.from) &&
+			!tally.Together(source, b.IndexOf(move.Spec.TargetNode)) {
 			elsewhere--
 		}
 	}
@@ -113,13 +113,6 @@ func (t *trip) beganTogether(tally *board.Tally) bool {
 	}
 	t.stakes.together[tally] = together
 	return together
-}
-
-func (s *Solver) indexOf(name string) int {
-	if node, exists := s.Board.Sim.Index(name); exists {
-		return node
-	}
-	return board.Nowhere
 }
 
 // lastOfAll reports whether all of a helper's siblings have left its node for the same pod's sake. Its

@@ -17,14 +17,8 @@ import (
 // beyond one for each pod.
 const jointRounds, jointBranches, spareSteps = 4, 6, 200
 
-// obstacle is a pod that has no place, and why.
-type obstacle struct {
-	pod     *cluster.Pod
-	refusal *protection.Refusal
-}
-
 // placeAll moves every one of the pods, with at most so many helper moves, or none of them.
-func (a attempt) placeAll(pods []*cluster.Pod, helpers int) (first *obstacle) {
+func (a attempt) placeAll(pods []*cluster.Pod, helpers int) (first *Verdict) {
 	pods = a.hardestFirst(pods)
 	for round := range jointRounds + min(helpers, 1) {
 		j := joint{steps: len(pods) + spareSteps, fewestLeft: len(pods) + 1}
@@ -36,7 +30,7 @@ func (a attempt) placeAll(pods []*cluster.Pod, helpers int) (first *obstacle) {
 			return nil
 		}
 		first, a.proposed = cmp.Or(first, j.stuck), nil
-		i := slices.Index(pods, j.stuck.pod)
+		i := slices.Index(pods, j.stuck.Culprit)
 		pods = slices.Concat(pods[i:i+1], pods[:i], pods[i+1:])
 	}
 	return first
@@ -45,8 +39,8 @@ func (a attempt) placeAll(pods []*cluster.Pod, helpers int) (first *obstacle) {
 // joint is the state of the search in one order.
 type joint struct {
 	steps, helpers int
-	// stuck is the obstacle at the furthest point reached.
-	stuck      *obstacle
+	// stuck names the pod that had no place at the furthest point reached.
+	stuck      *Verdict
 	fewestLeft int
 }
 
@@ -58,7 +52,7 @@ func (j *joint) place(a attempt, left []*cluster.Pod) bool {
 			return j.try(t, targets[0], rest) || j.backtrack(a.withinFirstHalf(), pod, targets[0], rest)
 		}
 		if len(left) < j.fewestLeft {
-			j.stuck, j.fewestLeft = &obstacle{pod, a.whyStuck(pod)}, len(left)
+			j.stuck, j.fewestLeft = &Verdict{Culprit: pod, Refusal: a.whyStuck(pod)}, len(left)
 		}
 		if j.withHelpers(a, pod, rest) {
 			return true

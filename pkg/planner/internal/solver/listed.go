@@ -168,18 +168,18 @@ func (a attempt) makeMoves(c *listed) (verdict Verdict) {
 
 // emptyAsListed empties a node by the listed moves. A pod that has left by itself is no obstacle, but
 // one that has come is.
-func (a attempt) emptyAsListed(node int, c *listed) *obstacle {
+func (a attempt) emptyAsListed(node int, c *listed) *Verdict {
 	for _, m := range c.moves {
 		pod := a.listedPod(m)
 		if pod == nil {
 			continue
 		}
 		if refusal := a.makeMove(pod, m); refusal != nil {
-			return &obstacle{pod, refusal}
+			return &Verdict{Culprit: pod, Refusal: refusal}
 		}
 	}
 	if left := a.Board.Tenants(node); len(left) > 0 {
-		return &obstacle{left[0], protection.Refuse(v1alpha1.ReasonDrainBlocked,
+		return &Verdict{Culprit: left[0], Refusal: protection.Refuse(v1alpha1.ReasonDrainBlocked,
 			"it is on the node, and the plan has no move for it")}
 	}
 	return nil
@@ -199,7 +199,7 @@ func (s *Solver) listedPod(m v1alpha1.PlannedMove) *cluster.Pod {
 
 func (a attempt) makeMove(pod *cluster.Pod, m v1alpha1.PlannedMove) *protection.Refusal {
 	to, exists := a.Board.Sim.Index(m.To)
-	move := Move{Pod: pod, To: to, For: a.named(m.ClearsWayFor), StartsFirst: m.Order != v1alpha1.OrderEvictFirst}
+	move := Move{Pod: pod, To: to, For: a.named(m.ClearsWayFor), Order: cmp.Or(m.Order, v1alpha1.OrderStartFirst)}
 	switch {
 	case a.Board.Away(pod):
 		return protection.Refuse(v1alpha1.ReasonAlreadyMoved, "the plan lists it twice")

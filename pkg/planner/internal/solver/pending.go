@@ -13,10 +13,11 @@ import (
 
 // Placement says whether a Pending pod gets room.
 type Placement struct {
-	Pod  *cluster.Pod
-	Node int
-	// Refusal is nil if it does. Temporary is true if time alone may lift it.
-	Refusal   *protection.Refusal
+	Pod *cluster.Pod
+	// Node is where it gets room, and Refusal why it gets none.
+	Node    string
+	Refusal *protection.Refusal
+	// Temporary is true if time alone may lift the refusal.
 	Temporary bool
 }
 
@@ -32,7 +33,7 @@ func (a attempt) placePending(violations []goal.Violation) {
 		}
 		pod := v.Pending()
 		typical := len(pod.Spec.Volumes) == 0 && a.Board.HeldFor(pod) == board.Nowhere &&
-			a.helpersLeft(pod) == a.Request.HelperMoves() && a.Request.Price(a.Board, pod).Stay == nil
+			a.helpersLeft(pod) == a.Request.HelperMoves && a.Request.Price(a.Board, pod).Stay == nil
 		p, known := a.memory.unplaced.get(pod.Class(), lastPlaced)
 		if !known || !typical {
 			p = a.makeRoomFor(pod)
@@ -50,7 +51,7 @@ func (a attempt) placePending(violations []goal.Violation) {
 
 func (a attempt) makeRoomFor(pod *cluster.Pod) Placement {
 	if stay := a.Request.Price(a.Board, pod).Stay; stay != nil {
-		return Placement{Node: board.Nowhere, Refusal: stay, Temporary: stay.Reason == v1alpha1.ReasonNodeWaiting}
+		return Placement{Refusal: stay, Temporary: stay.Reason == v1alpha1.ReasonNodeWaiting}
 	}
 	mark, before := a.Board.Mark(), len(a.moves)
 	a.command++
@@ -67,7 +68,7 @@ func (s *Solver) placed(pod *cluster.Pod, since int) Placement {
 	for i := since; i < len(s.moves); i++ {
 		s.moves[i].Room = s.Board.At(pod)
 	}
-	return Placement{Pod: pod, Node: s.Board.At(pod)}
+	return Placement{Pod: pod, Node: s.Board.Nodes[s.Board.At(pod)].Name}
 }
 
 // arrive puts a Pending pod on a node, after at most so many others have made way.
@@ -77,7 +78,7 @@ func (a attempt) arrive(pod *cluster.Pod, helpers int) bool {
 
 // helpersLeft counts the moves already made for a pod, or one whose room keeps being taken would never run out.
 func (s *Solver) helpersLeft(pod *cluster.Pod) int {
-	left := s.Request.HelperMoves()
+	left := s.Request.HelperMoves
 	for _, move := range s.Made {
 		if move.Status.ClearsWayFor.UID == pod.UID {
 			left--
@@ -94,7 +95,7 @@ func (a attempt) whyPending(pod *cluster.Pod) Placement {
 		helpers int
 	}{
 		{waivePassing, a.helpersLeft(pod)},
-		{waiveAll, 2 * a.Request.HelperMoves()},
+		{waiveAll, 2 * a.Request.HelperMoves},
 	} {
 		mark, before := a.Board.Mark(), len(a.moves)
 		lenient.waived = try.waived
@@ -106,12 +107,11 @@ func (a attempt) whyPending(pod *cluster.Pod) Placement {
 	}
 	now := cmp.Or(a.trip(pod, nil).explain(), notWorthIt)
 	refusal := protection.Refuse(v1alpha1.ReasonNoTarget, "%s; no moves were found that would change that", now.Message)
-	return Placement{Node: board.Nowhere, Refusal: refusal}
+	return Placement{Refusal: refusal}
 }
 
 // blame names what forbids the moves that would make room for a pod on a node. A lasting refusal comes before a passing one.
-func (s *Solver) blame(pod *cluster.Pod, node string, moves []Move) Placement {
-	p := Placement{Node: board.Nowhere}
+func (s *Solver) blame(pod *cluster.Pod, node string, moves []Move) (p Placement) {
 	for _, move := range moves {
 		r := s.standsFirm(move.Pod, pod)
 		if r == nil && move.Loss != "" && !s.Request.Allows(v1alpha1.ReasonSpread) {

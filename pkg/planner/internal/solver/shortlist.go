@@ -1,7 +1,6 @@
 package solver
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
@@ -32,15 +31,10 @@ type rankingKey struct {
 
 // ranking is a pool as one pod saw it, the best node first.
 type ranking struct {
-	nodes []rankedNode
+	nodes []option
 	uses  int
 	// next is where the next sample starts.
 	next int
-}
-
-type rankedNode struct {
-	node       int
-	rank, load float64
 }
 
 // ranking returns one that is recent enough to be used once more.
@@ -65,17 +59,9 @@ func (t *trip) ranking() *ranking {
 		if t.lacks(node) >= 0 {
 			o.load = goal.Never
 		}
-		r.nodes = append(r.nodes, rankedNode{node, o.rank, o.load})
+		r.nodes = append(r.nodes, o)
 	}
-	slices.SortFunc(r.nodes, func(a, b rankedNode) int {
-		switch {
-		case a.rank != b.rank:
-			return cmp.Compare(a.rank, b.rank)
-		case a.load != b.load:
-			return cmp.Compare(a.load, b.load)
-		}
-		return a.node - b.node
-	})
+	slices.SortFunc(r.nodes, option.compare)
 	return r
 }
 

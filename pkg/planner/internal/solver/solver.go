@@ -54,8 +54,7 @@ type Solver struct {
 type Move struct {
 	Pod      *cluster.Pod
 	From, To int
-	// StartsFirst is true if the replacement comes while the pod is still there.
-	StartsFirst bool
+	Order    v1alpha1.Order
 	// For is set if the move only clears the way for this pod.
 	For *cluster.Pod
 	// Room is the node that is cleared, if For is a Pending pod.
@@ -64,6 +63,9 @@ type Move struct {
 	Loss    string
 	command int
 }
+
+// StartsFirst reports whether the replacement comes while the pod is still there.
+func (m Move) StartsFirst() bool { return m.Order == v1alpha1.OrderStartFirst }
 
 // MakesRoom reports whether the move is for the sake of a Pending pod.
 func (m Move) MakesRoom() bool { return m.For != nil && m.For.Spec.NodeName == "" }
@@ -122,7 +124,7 @@ func (a attempt) lowerCost(atFault nodeSet) {
 	if len(a.moves) > 0 && !a.Stopped() {
 		a.improve(start, atFault, troubled)
 	}
-	for !a.Stopped() && a.unblock(a.violations(atFault), a.Request.HelperMoves()) > 0 {
+	for !a.Stopped() && a.unblock(a.violations(atFault), a.Request.HelperMoves) > 0 {
 		a.settle(atFault)
 	}
 }

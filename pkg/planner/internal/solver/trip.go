@@ -292,7 +292,10 @@ func (t *trip) word(f finding, node int) *protection.Refusal {
 
 // take plans the move to a node that has been checked.
 func (t *trip) take(node int) {
-	move := Move{Pod: t.pod, To: node, For: t.helps, StartsFirst: t.startsFirst()}
+	move := Move{Pod: t.pod, To: node, For: t.helps, Order: v1alpha1.OrderEvictFirst}
+	if t.startsFirst() {
+		move.Order = v1alpha1.OrderStartFirst
+	}
 	if loss := t.harm(node).loss; loss != (board.Loss{}) {
 		move.Loss = loss.String()
 	}
