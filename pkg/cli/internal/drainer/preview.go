@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
@@ -101,30 +102,18 @@ func NewPreview(ctx context.Context, in planner.Input, names []string, o *Option
 
 // withCordons returns a snapshot in which the nodes are cordoned.
 func withCordons(snapshot *cluster.Snapshot, names []string) *cluster.Snapshot {
-	inService := func(name string) bool { return !snapshot.Node(name).Spec.Unschedulable }
-	if !slices.ContainsFunc(names, inService) {
+	var cordoned []runtime.Object
+	for _, name := range names {
+		node := *snapshot.Node(name).Node
+		if !node.Spec.Unschedulable {
+			node.Spec.Unschedulable = true
+			cordoned = append(cordoned, &node)
+		}
+	}
+	if len(cordoned) == 0 {
 		return snapshot
 	}
-	store := cluster.NewStore()
-	for _, kind := range cluster.Kinds() {
-		if snapshot.Covers(kind.Kind) {
-			store.Cover(kind.Kind)
-		}
-	}
-	cordoned := map[any]bool{}
-	for _, name := range names {
-		original := snapshot.Node(name).Node
-		node := original.DeepCopy()
-		node.Spec.Unschedulable = true
-		store.Put(node)
-		cordoned[original] = true
-	}
-	for object := range snapshot.Objects() {
-		if !cordoned[object] {
-			store.Put(object)
-		}
-	}
-	return store.Snapshot()
+	return snapshot.Edited(nil, cordoned)
 }
 
 // judge reads each pod's fate off the evictor's plan and the flags.

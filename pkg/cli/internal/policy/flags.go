@@ -101,7 +101,7 @@ var moveOptions = []option{
 		apply: func(e *edit, _ string) error { e.PodScope = v1alpha1.ScopeAll; return nil }},
 	{name: "selector", short: "l", value: "labels",
 		usage: "Move only pods that match this label selector.",
-		apply: narrowPods},
+		apply: func(e *edit, v string) error { return narrow(&e.Selector, v) }},
 	{name: "allow", value: "reasons",
 		usage: "Consent to move pods that would stay for these reasons: " + strings.Join(consentReasons, ", ") + ".",
 		apply: allow},

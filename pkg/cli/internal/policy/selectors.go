@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -43,8 +44,10 @@ func Requirements(text string) (requirements []v1alpha1.Requirement, err error) 
 	return requirements, err
 }
 
-// narrow adds the terms of a selector in kubectl's syntax.
-func narrow(selector *v1alpha1.Selector, text string) error {
+// narrow adds the terms of a selector in kubectl's syntax to a field, which may be nil.
+func narrow(field **v1alpha1.Selector, text string) error {
+	selector := cmp.Or(*field, &v1alpha1.Selector{})
+	*field = selector
 	requirements, err := Requirements(text)
 	for _, r := range requirements {
 		_, taken := selector.MatchLabels[string(r.Key)]
@@ -60,23 +63,16 @@ func narrow(selector *v1alpha1.Selector, text string) error {
 	return err
 }
 
-func narrowPods(e *edit, text string) error {
-	if e.Selector == nil {
-		e.Selector = &v1alpha1.Selector{}
-	}
-	return narrow(e.Selector, text)
-}
-
 // isSelector reports whether text cannot be a list of names.
 func isSelector(text string) bool { return strings.ContainsAny(text, "=!()/<>") }
 
 // setNodes takes a label selector, or node names as kubectl drain does.
 func (e *edit) setNodes(field **v1alpha1.Selector, text string) error {
-	*field = &v1alpha1.Selector{}
+	*field = nil
 	names := strings.Split(text, ",")
 	isName := func(n *corev1.Node) bool { return slices.Contains(names, n.Name) }
 	if selectsByLabel(text, e.nodes) {
-		return narrow(*field, text)
+		return narrow(field, text)
 	}
 
 	// A request selects by label, and the hostname need not be the name.
@@ -93,7 +89,7 @@ func (e *edit) setNodes(field **v1alpha1.Selector, text string) error {
 		}
 		hosts = append(hosts, host)
 	}
-	return narrow(*field, fmt.Sprintf("%s in (%s)", corev1.LabelHostname, strings.Join(hosts, ",")))
+	return narrow(field, fmt.Sprintf("%s in (%s)", corev1.LabelHostname, strings.Join(hosts, ",")))
 }
 
 func addNodeTarget(e *edit, text string) error {

@@ -94,12 +94,7 @@ var namespaceOptions = []option{
 		apply: func(e *edit, v string) error { return addWords(&e.ExcludeNamespaces, v) }},
 	{name: "namespace-selector", value: "labels",
 		usage: "Consider only pods whose namespace matches this label selector.",
-		apply: func(e *edit, v string) error {
-			if e.NamespaceSelector == nil {
-				e.NamespaceSelector = &v1alpha1.Selector{}
-			}
-			return narrow(e.NamespaceSelector, v)
-		}},
+		apply: func(e *edit, v string) error { return narrow(&e.NamespaceSelector, v) }},
 }
 
 func joined[T ~string](words []T) string {
@@ -112,9 +107,11 @@ func joined[T ~string](words []T) string {
 
 func addWords(list *[]string, text string) error {
 	for word := range strings.SplitSeq(text, ",") {
-		if word = strings.TrimSpace(word); word == "" {
+		word = strings.TrimSpace(word)
+		if word == "" {
 			return fmt.Errorf("%q has an empty item", text)
-		} else if !slices.Contains(*list, word) {
+		}
+		if !slices.Contains(*list, word) {
 			*list = append(*list, word)
 		}
 	}
