@@ -95,7 +95,7 @@ func (p *pass) newAttempt(pod *cluster.Pod) *attempt {
 	next := probe.Pod()
 	a := &attempt{
 		pass: p, pod: pod, probe: probe, cpu: next.Requests.GetMilliCPU(), memory: next.Requests.GetMemory(),
-		pool: p.sim.Pool(next), sample: scoringBudget / max(len(p.of), 1),
+		pool: p.sim.Pool(next), sample: scoringBudget / max(len(p.of), 1), rejected: map[string]int{},
 	}
 	if w := p.of[pod]; len(p.of) >= largeCluster || w != nil && len(w.Pods) >= largeWorkload {
 		a.sample = 1
@@ -188,9 +188,6 @@ func (a *attempt) passes(node int) bool {
 	objection := a.probe.Objection(node)
 	if objection == "" {
 		return true
-	}
-	if a.rejected == nil {
-		a.rejected = map[string]int{}
 	}
 	a.rejected[objection]++
 	if !group.asked {

@@ -2,6 +2,7 @@ package outage
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -198,9 +199,8 @@ func Domains(snapshot *cluster.Snapshot, key string) (domains []Domain) {
 			byValue[value] = append(byValue[value], i)
 		}
 	}
-	for value, nodes := range byValue {
-		domains = append(domains, Domain{key + "=" + value, nodes})
+	for _, value := range slices.Sorted(maps.Keys(byValue)) {
+		domains = append(domains, Domain{key + "=" + value, byValue[value]})
 	}
-	slices.SortFunc(domains, func(a, b Domain) int { return cmp.Compare(a.Name, b.Name) })
 	return domains
 }

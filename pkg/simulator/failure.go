@@ -73,9 +73,6 @@ func (s *Simulator) Fail(node int, taintKey string, evicted []*cluster.Pod) {
 		corev1.Taint{Key: taintKey, Effect: corev1.TaintEffectNoExecute})
 	s.edit(node).SetNode(&failed)
 	s.noteTaintChange()
-	if s.remains == nil {
-		s.remains = map[*corev1.Pod][]place{}
-	}
 	for _, pod := range evicted {
 		s.Terminate(pod)
 		s.remains[pod.Pod] = append(slices.Clip(s.remains[pod.Pod]), s.placeOf(pod))

@@ -51,7 +51,7 @@ type arrival struct {
 // New returns a Simulator of the snapshot as it is. It frees its resources when the context ends.
 func New(ctx context.Context, snapshot *cluster.Snapshot, profiles profile.Profiles) *Simulator {
 	s := &Simulator{engine: newEngine(ctx, snapshot, profiles), owned: make([]bool, len(snapshot.Nodes)), moved: map[*corev1.Pod]place{}}
-	s.domains = map[domainKey][][]int{}
+	s.domains, s.remains = map[domainKey][][]int{}, map[*corev1.Pod][]place{}
 	s.nodes = make([]*framework.NodeInfo, len(snapshot.Nodes))
 	for i, node := range snapshot.Nodes {
 		s.nodes[i] = node.Info

@@ -27,7 +27,7 @@ const newRevision = "applied"
 // apply adds to the edits what the API server and the controllers would make of the manifests.
 func (f *forecast) apply(e *edits) error {
 	volumes := newStorage(f.Snapshot, f.Add.others)
-	e.with = append(e.with, volumes.objects()...)
+	e.with = append(e.with, volumes.others...)
 	existing, total := f.podsByWorkload(), 0
 	for _, w := range f.Add.workloads {
 		old := existing[w.Name]
@@ -80,6 +80,9 @@ func (f *forecast) podsByWorkload() map[outage.Name][]*cluster.Pod {
 
 // retire deletes pods, with their controllers and their copies on new nodes. It returns how many replicas those wanted.
 func (f *forecast) retire(e *edits, pods []*cluster.Pod) (wanted int32) {
+	if len(pods) == 0 {
+		return 0
+	}
 	owners := map[types.UID]bool{}
 	for _, pod := range pods {
 		e.without = append(e.without, pod)
@@ -92,9 +95,6 @@ func (f *forecast) retire(e *edits, pods []*cluster.Pod) (wanted int32) {
 		if w.Controller != nil {
 			e.without = append(e.without, w.Controller)
 		}
-	}
-	if len(pods) == 0 {
-		return 0
 	}
 	e.with = slices.DeleteFunc(e.with, func(obj runtime.Object) bool {
 		pod, ok := obj.(*corev1.Pod)

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	kjson "sigs.k8s.io/json"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/dump"
@@ -50,29 +51,24 @@ type workload struct {
 	serial int
 }
 
-type object interface {
-	runtime.Object
-	metav1.Object
-}
-
-// manifestKinds are the kinds that are read. Any other is passed over.
-var manifestKinds = map[schema.GroupKind]func() object{
-	{Group: "apps", Kind: "Deployment"}:                     func() object { return &appsv1.Deployment{} },
-	{Group: "apps", Kind: "ReplicaSet"}:                     func() object { return &appsv1.ReplicaSet{} },
-	{Group: "apps", Kind: "StatefulSet"}:                    func() object { return &appsv1.StatefulSet{} },
-	{Group: "apps", Kind: "DaemonSet"}:                      func() object { return &appsv1.DaemonSet{} },
-	{Group: "batch", Kind: "Job"}:                           func() object { return &batchv1.Job{} },
-	{Group: "batch", Kind: "CronJob"}:                       func() object { return &batchv1.CronJob{} },
-	{Kind: "ReplicationController"}:                         func() object { return &corev1.ReplicationController{} },
-	{Kind: "Pod"}:                                           func() object { return &corev1.Pod{} },
-	{Kind: "Namespace"}:                                     func() object { return &corev1.Namespace{} },
-	{Kind: "Service"}:                                       func() object { return &corev1.Service{} },
-	{Kind: "PersistentVolume"}:                              func() object { return &corev1.PersistentVolume{} },
-	{Kind: "PersistentVolumeClaim"}:                         func() object { return &corev1.PersistentVolumeClaim{} },
-	{Group: "policy", Kind: "PodDisruptionBudget"}:          func() object { return &policyv1.PodDisruptionBudget{} },
-	{Group: "storage.k8s.io", Kind: "StorageClass"}:         func() object { return &storagev1.StorageClass{} },
-	{Group: "scheduling.k8s.io", Kind: "PriorityClass"}:     func() object { return &schedulingv1.PriorityClass{} },
-	{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}: func() object { return &autoscalingv2.HorizontalPodAutoscaler{} },
+// manifestKinds are the kinds that are read, each with an empty object. Any other is passed over.
+var manifestKinds = map[schema.GroupKind]client.Object{
+	{Group: "apps", Kind: "Deployment"}:                     &appsv1.Deployment{},
+	{Group: "apps", Kind: "ReplicaSet"}:                     &appsv1.ReplicaSet{},
+	{Group: "apps", Kind: "StatefulSet"}:                    &appsv1.StatefulSet{},
+	{Group: "apps", Kind: "DaemonSet"}:                      &appsv1.DaemonSet{},
+	{Group: "batch", Kind: "Job"}:                           &batchv1.Job{},
+	{Group: "batch", Kind: "CronJob"}:                       &batchv1.CronJob{},
+	{Kind: "ReplicationController"}:                         &corev1.ReplicationController{},
+	{Kind: "Pod"}:                                           &corev1.Pod{},
+	{Kind: "Namespace"}:                                     &corev1.Namespace{},
+	{Kind: "Service"}:                                       &corev1.Service{},
+	{Kind: "PersistentVolume"}:                              &corev1.PersistentVolume{},
+	{Kind: "PersistentVolumeClaim"}:                         &corev1.PersistentVolumeClaim{},
+	{Group: "policy", Kind: "PodDisruptionBudget"}:          &policyv1.PodDisruptionBudget{},
+	{Group: "storage.k8s.io", Kind: "StorageClass"}:         &storagev1.StorageClass{},
+	{Group: "scheduling.k8s.io", Kind: "PriorityClass"}:     &schedulingv1.PriorityClass{},
+	{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}: &autoscalingv2.HorizontalPodAutoscaler{},
 }
 
 // ReadManifests reads files, folders, or "-" for stdin. Objects without a namespace get the given one.
@@ -116,11 +112,11 @@ func (m *Manifests) read(document []byte, namespace string) (kind string, err er
 		return "", errors.New(strings.TrimPrefix(err.Error(), "json: "))
 	}
 	title := strings.TrimSpace(cmp.Or(head.Kind, "an object without a kind") + " " + head.Metadata.Name)
-	newObject := manifestKinds[head.GroupVersionKind().GroupKind()]
-	if newObject == nil {
+	empty := manifestKinds[head.GroupVersionKind().GroupKind()]
+	if empty == nil {
 		return head.Kind, m.passOver(document, head, title)
 	}
-	obj := newObject()
+	obj := empty.DeepCopyObject().(client.Object)
 	unknown, err := dump.DecodeManifest(document, obj)
 	if err != nil {
 		return head.Kind, fmt.Errorf("%s: %w", title, err)
@@ -180,13 +176,13 @@ func (m *Manifests) passOver(document []byte, head header, title string) error {
 }
 
 // runsOnlyOnDemand reports whether an object is a Helm hook that no install or upgrade creates, such as a test.
-func runsOnlyOnDemand(obj object) bool {
+func runsOnlyOnDemand(obj client.Object) bool {
 	hooks, isHook := obj.GetAnnotations()["helm.sh/hook"]
 	return isHook && !strings.Contains(hooks, "install") && !strings.Contains(hooks, "upgrade")
 }
 
 // workloadOf returns nil for an object that makes no pods.
-func workloadOf(obj object) *workload {
+func workloadOf(obj client.Object) *workload {
 	switch o := obj.(type) {
 	case *appsv1.Deployment:
 		return &workload{replicas: o.Spec.Replicas, template: o.Spec.Template, selector: o.Spec.Selector}
@@ -219,7 +215,7 @@ func jobOf(spec *batchv1.JobSpec, suspended *bool) *workload {
 	return &workload{replicas: &parallel, template: spec.Template}
 }
 
-func (m *Manifests) addOther(obj object) {
+func (m *Manifests) addOther(obj client.Object) {
 	switch o := obj.(type) {
 	case *schedulingv1.PriorityClass:
 		m.classes = append(m.classes, o)

@@ -118,12 +118,9 @@ func (e *ending) shortfall(o outage.Outcome) *Shortfall {
 	return short
 }
 
-// budgets has the workloads that each budget covers.
-type budgets map[*policyv1.PodDisruptionBudget][]*outage.Workload
-
 func (w *world) coveredBy(budget *policyv1.PodDisruptionBudget) []*outage.Workload {
 	if w.budgets == nil {
-		w.budgets = budgets{}
+		w.budgets = map[*policyv1.PodDisruptionBudget][]*outage.Workload{}
 		for _, workload := range w.Workloads {
 			for _, b := range w.Snapshot.Budgets(workload.Pods[0]) {
 				w.budgets[b] = append(w.budgets[b], workload)

@@ -21,9 +21,10 @@ import (
 // taken to follow its pod anywhere, and is left out.
 type storage struct {
 	snapshot *cluster.Snapshot
-	others   []runtime.Object
-	claims   map[types.NamespacedName]*corev1.PersistentVolumeClaim
-	classes  map[string]*storagev1.StorageClass
+	// others are the manifests that go into the snapshot whether or not a pod uses them.
+	others  []runtime.Object
+	claims  map[types.NamespacedName]*corev1.PersistentVolumeClaim
+	classes map[string]*storagev1.StorageClass
 }
 
 func newStorage(snapshot *cluster.Snapshot, manifests []runtime.Object) *storage {
@@ -49,9 +50,6 @@ func newStorage(snapshot *cluster.Snapshot, manifests []runtime.Object) *storage
 	}
 	return s
 }
-
-// objects returns the manifests that go into the snapshot whether or not a pod uses them.
-func (s *storage) objects() []runtime.Object { return s.others }
 
 // provide gives a new pod its volumes, and returns the claims that come into being. set is its StatefulSet, or nil.
 func (s *storage) provide(pod *corev1.Pod, set *appsv1.StatefulSet) (created []runtime.Object) {

@@ -8,12 +8,11 @@ package whatif
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/outage"
@@ -118,13 +117,10 @@ func (f *forecast) scenario(loss Loss) (*Scenario, error) {
 	search := f.Like != "" && f.Copies == nil
 	var end *ending
 	var err error
-	switch {
-	case search:
+	if search {
 		end, err = fewestCopies(play)
-	case f.Copies != nil:
-		end, err = play(*f.Copies)
-	default:
-		end, err = play(0)
+	} else {
+		end, err = play(ptr.Deref(f.Copies, 0))
 	}
 	if err != nil {
 		return nil, err
@@ -151,7 +147,7 @@ func (f *forecast) warnings() []string {
 		warnings = append(warnings, "the input has no Pods, so every node looks empty")
 	}
 	if len(schedulers) > 0 {
-		names := strings.Join(slices.Sorted(maps.Keys(schedulers)), ", ")
+		names := strings.Join(sets.List(schedulers), ", ")
 		warnings = append(warnings, "the pods of "+names+" are placed as the default scheduler would place them")
 	}
 	hasStorage := f.Snapshot.Covers("PersistentVolumeClaim") && f.Snapshot.Covers("PersistentVolume")

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -46,7 +47,8 @@ type world struct {
 	// cost is the work of building it.
 	cost int
 
-	budgets budgets
+	// budgets has the workloads that each budget covers, once coveredBy has been asked.
+	budgets map[*policyv1.PodDisruptionBudget][]*outage.Workload
 }
 
 // worldWith returns the world that the question describes, with so many copies of Like.
