@@ -67,10 +67,14 @@ func (it item) decodeValue(found []object, text []byte, implied metav1.TypeMeta,
 		return found, fmt.Errorf("lists are nested deeper than the limit of %d", maxListDepth)
 	case text[0] == '[':
 		var elements []json.RawMessage
-		if err := json.Unmarshal(text, &elements); err != nil {
+		err := json.Unmarshal(text, &elements)
+		if err != nil {
 			return found, cmp.Or(it.checkSyntax(), err)
 		}
-		return it.decodeEach(found, elements, implied, depth)
+		for i := 0; i < len(elements) && err == nil; i++ {
+			found, err = it.decodeValue(found, elements[i], implied, depth+1)
+		}
+		return found, err
 	case text[0] != '{' && isForeign(implied):
 		return found, nil
 	case text[0] != '{':
@@ -137,16 +141,6 @@ func (it item) decodeList(found []object, text []byte, meta metav1.TypeMeta, dep
 		return found, it.notAnObject(errors.New(`this object has no "kind", and is not in a list that gives it one`))
 	}
 	return found, nil
-}
-
-func (it item) decodeEach(found []object, elements []json.RawMessage, implied metav1.TypeMeta, depth int) ([]object, error) {
-	var err error
-	for _, element := range elements {
-		if found, err = it.decodeValue(found, element, implied, depth+1); err != nil {
-			break
-		}
-	}
-	return found, err
 }
 
 func (it item) notAnObject(err error) error {

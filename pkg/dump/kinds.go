@@ -19,15 +19,13 @@ import (
 	coredefaults "k8s.io/kubernetes/pkg/apis/core/v1"
 	storagedefaults "k8s.io/kubernetes/pkg/apis/storage/v1"
 	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 )
 
-type object interface {
-	runtime.Object
-	metav1.Object
-}
+type object = client.Object
 
 // kind is one type of object that is read. Its older API versions have the
 // same fields, as far as scheduling goes, so they decode into the same type.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 
 	yamlnode "go.yaml.in/yaml/v3"
@@ -159,12 +160,7 @@ func definesAnchor(text []byte) bool {
 }
 
 func hasAnchor(node *yamlnode.Node) bool {
-	for _, child := range node.Content {
-		if hasAnchor(child) {
-			return true
-		}
-	}
-	return node.Anchor != ""
+	return node.Anchor != "" || slices.ContainsFunc(node.Content, hasAnchor)
 }
 
 // expandedSize estimates node's size as JSON, up to just over maxItemBytes.
