@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -110,6 +111,17 @@ func (e Env) Wrote(obj client.Object, err error) error {
 func (e Env) Delete(ctx context.Context, obj client.Object) error {
 	if err := e.Client.Delete(ctx, obj.DeepCopyObject().(client.Object), client.Preconditions{UID: new(obj.GetUID())}); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("deleting %s: %w", obj.GetName(), err)
+	}
+	return nil
+}
+
+// Drop is Delete for a placeholder. It has no node and goes at once, so the Store need not wait to hear of that.
+func (e Env) Drop(ctx context.Context, placeholders ...*corev1.Pod) error {
+	for _, pod := range placeholders {
+		if err := e.Delete(ctx, pod); err != nil {
+			return err
+		}
+		e.Store.Delete(pod)
 	}
 	return nil
 }

@@ -125,17 +125,7 @@ func (k *Keeper) Release(ctx context.Context, pod types.UID) error {
 			return err
 		}
 	}
-	return k.drop(ctx, placeholders)
-}
-
-func (k *Keeper) drop(ctx context.Context, placeholders []*corev1.Pod) error {
-	for _, placeholder := range placeholders {
-		if err := k.Delete(ctx, placeholder); err != nil {
-			return err
-		}
-		k.Store.Delete(placeholder)
-	}
-	return nil
+	return k.Drop(ctx, placeholders...)
 }
 
 // Watch wakes the pods that have a placeholder.
@@ -223,5 +213,5 @@ func (k *Keeper) handOver(ctx context.Context, snapshot *cluster.Snapshot, hold 
 			return 0, err
 		}
 	}
-	return calm, k.drop(ctx, own)
+	return calm, k.Drop(ctx, own...)
 }

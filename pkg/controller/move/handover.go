@@ -40,7 +40,7 @@ func (s *step) handOver(ctx context.Context, pod *cluster.Pod) (time.Duration, e
 
 // standAside removes what could hinder a replacement that we no longer hold back, or never did.
 func (s *step) standAside(ctx context.Context, pod *cluster.Pod) error {
-	if err := s.dropPlaceholders(ctx); err != nil && !refused(err) {
+	if err := s.Drop(ctx, s.placeholders()...); err != nil && !refused(err) {
 		return err
 	}
 	if !steering.TurnedAway(pod.Pod) {
@@ -79,7 +79,7 @@ func (s *step) takeTurn(ctx context.Context, pod *cluster.Pod) (time.Duration, e
 			return 0, err
 		}
 	}
-	err = s.dropPlaceholders(ctx)
+	err = s.Drop(ctx, s.placeholders()...)
 	if err != nil && !refused(err) {
 		return 0, err
 	}

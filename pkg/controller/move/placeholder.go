@@ -3,7 +3,6 @@ package move
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
-	"github.com/kube-rebalancer/rebalancer/pkg/controller"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/steering"
 	"github.com/kube-rebalancer/rebalancer/pkg/load"
 )
@@ -56,7 +54,7 @@ func (s *step) holdByPlaceholder(ctx context.Context, pod *cluster.Pod) (time.Du
 	default:
 		hold.Refusal = ""
 		// The next question needs a new canary.
-		if err := drop(ctx, s.Env, canary); err != nil {
+		if err := s.Drop(ctx, canary); err != nil {
 			return 0, err
 		}
 	}
@@ -101,7 +99,7 @@ func (s *step) holdRoom(ctx context.Context) (*corev1.Pod, error) {
 	placeholder, err := s.ensure(ctx, wanted.DeepCopy())
 	if err == nil && s.outgrown(placeholder) {
 		// A pod's size and priority cannot be edited. Nothing is evicted before the next answer, so the gap does no harm.
-		if err := drop(ctx, s.Env, placeholder); err != nil {
+		if err := s.Drop(ctx, placeholder); err != nil {
 			return nil, err
 		}
 		placeholder, err = s.ensure(ctx, wanted)
@@ -139,27 +137,13 @@ func (s *step) ensure(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error)
 }
 
 // placeholders returns the move's placeholder and canary, as far as they exist.
-func (s *step) placeholders() []*cluster.Pod {
-	return slices.DeleteFunc(slices.Clone(s.snapshot.Placeholders), func(pod *cluster.Pod) bool {
-		return s.Placeholders.MoveOf(pod.Pod) != s.move.UID
-	})
-}
-
-func (s *step) dropPlaceholders(ctx context.Context) error {
-	for _, pod := range s.placeholders() {
-		if err := drop(ctx, s.Env, pod.Pod); err != nil {
-			return err
+func (s *step) placeholders() (own []*corev1.Pod) {
+	for _, pod := range s.snapshot.Placeholders {
+		if s.Placeholders.MoveOf(pod.Pod) == s.move.UID {
+			own = append(own, pod.Pod)
 		}
 	}
-	return nil
-}
-
-func drop(ctx context.Context, env controller.Env, pod *corev1.Pod) error {
-	if err := env.Delete(ctx, pod); err != nil {
-		return err
-	}
-	env.Store.Delete(pod)
-	return nil
+	return own
 }
 
 // refused reports whether the API server has said no in a way that another try would not change.

@@ -37,7 +37,7 @@ func undoing(move *v1alpha1.PodMove, now time.Time) bool {
 // release undoes what a move that has ended has left on pods, and then lets the move go.
 func (s *step) release(ctx context.Context) (time.Duration, error) {
 	// The placeholder goes before any gate. A replacement that was scheduled beside it would find its room taken.
-	if err := s.dropPlaceholders(ctx); err != nil {
+	if err := s.Drop(ctx, s.placeholders()...); err != nil {
 		return 0, err
 	}
 	// So does the order, so that a replacement which is no longer wanted is removed rather than scheduled.

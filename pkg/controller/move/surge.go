@@ -7,12 +7,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
-	"github.com/kube-rebalancer/rebalancer/pkg/controller"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
@@ -96,16 +94,8 @@ func (s *step) setTarget(ctx context.Context, target string) error {
 	if target == "" || s.move.Spec.TargetNode != "" {
 		return nil
 	}
-	var body struct {
-		Metadata metav1.ObjectMeta    `json:"metadata"`
-		Spec     v1alpha1.PodMoveSpec `json:"spec"`
-	}
-	body.Metadata.ResourceVersion, body.Spec = s.move.ResourceVersion, s.move.Spec
-	body.Spec.TargetNode = target
-	patch, err := controller.MergePatch(body)
-	if err != nil {
-		return err
-	}
+	patch := client.MergeFromWithOptions(s.move.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	s.move.Spec.TargetNode = target
 	if err := s.Client.Patch(ctx, s.move, patch); err != nil {
 		return fmt.Errorf("setting the target: %w", err)
 	}
@@ -128,7 +118,7 @@ func (s *step) cannotSteer(otherwise action) action {
 }
 
 func (s *step) stopSteering(ctx context.Context) (time.Duration, error) {
-	if err := s.dropPlaceholders(ctx); err != nil {
+	if err := s.Drop(ctx, s.placeholders()...); err != nil {
 		return 0, err
 	}
 	status := &s.move.Status

@@ -65,7 +65,7 @@ func (s *Sweeper) Reconcile(ctx context.Context, key types.NamespacedName) (time
 		if !s.marked(placeholder.Pod) || needed(snapshot, placeholder.Pod, s.Clock.Now()) {
 			continue
 		}
-		if err := drop(ctx, s.Env, placeholder.Pod); err != nil && (!refused(err) || placeholder.UID == pod.UID) {
+		if err := s.Drop(ctx, placeholder.Pod); err != nil && (!refused(err) || placeholder.UID == pod.UID) {
 			return 0, err
 		}
 	}
