@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/boot"
 )
 
 // copyNode adds new nodes like an existing one, as cluster-autoscaler models them: with its labels, lasting
@@ -48,25 +48,10 @@ func freshNode(original *corev1.Node, name string) *corev1.Node {
 		}
 		node.Labels[key] = value
 	}
-	node.Spec.Taints = slices.DeleteFunc(slices.Clone(original.Spec.Taints), passes)
+	node.Spec.Taints = slices.DeleteFunc(slices.Clone(original.Spec.Taints), boot.Passing)
 	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 	node.Status.Images = nil
 	return node
-}
-
-// passingTaints are the prefixes of the keys that tell of a node's state, not of its kind.
-var passingTaints = []string{
-	"node.kubernetes.io/",
-	"node.cloudprovider.kubernetes.io/",
-	"ignore-taint.cluster-autoscaler.kubernetes.io/",
-	"startup-taint.cluster-autoscaler.kubernetes.io/",
-	"status-taint.cluster-autoscaler.kubernetes.io/",
-	v1alpha1.GroupVersion.Group + "/",
-}
-
-func passes(taint corev1.Taint) bool {
-	marksRemoval := cluster.Departing(&corev1.Node{Spec: corev1.NodeSpec{Taints: []corev1.Taint{taint}}})
-	return marksRemoval || slices.ContainsFunc(passingTaints, func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) })
 }
 
 // fewestCopies returns the ending with the fewest new nodes that leaves as few pods missing as any number

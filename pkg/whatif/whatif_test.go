@@ -363,6 +363,18 @@ func TestACopyHasItsOwnHostnameAndOnlyLastingTaints(t *testing.T) {
 	}
 }
 
+func TestACopyOfANodeThatIsStillStartingTakesPods(t *testing.T) {
+	for _, key := range []string{"node.cilium.io/agent-not-ready", "karpenter.sh/unregistered", "readiness.k8s.io/network"} {
+		c := &fixture.Cluster{}
+		c.Node("new", fixture.Taint(key, corev1.TaintEffectNoSchedule))
+		c.Node("old")
+		c.ReplicaSet("web", on("old"))
+		q := losing("old")
+		q.Like = "new"
+		t.Run(key, func(t *testing.T) { wantNodes(t, ask(t, c, q), 1) })
+	}
+}
+
 func TestACopyHasItsDaemonsAndItsVolumeLimit(t *testing.T) {
 	c := zoned("a b")
 	c.Owned("apps/v1", "DaemonSet", "agent", on("a"), fixture.CPU("1"))

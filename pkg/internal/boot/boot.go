@@ -47,3 +47,14 @@ func Afterwards(node *corev1.Node) *corev1.Node {
 	after.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), StartupTaint)
 	return &after
 }
+
+// statePrefixes begin the keys of taints that tell of a node's state, and not of its kind.
+var statePrefixes = []string{
+	"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "status-taint.cluster-autoscaler.kubernetes.io/", "kore.boring.io/",
+}
+
+// Passing reports whether a taint lifts by itself, or goes with the node. Another node of the same kind would not keep it.
+func Passing(t corev1.Taint) bool {
+	marksRemoval := cluster.Departing(&corev1.Node{Spec: corev1.NodeSpec{Taints: []corev1.Taint{t}}})
+	return marksRemoval || StartupTaint(t) || slices.ContainsFunc(statePrefixes, func(prefix string) bool { return strings.HasPrefix(t.Key, prefix) })
+}

@@ -3,7 +3,6 @@ package goal
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -55,10 +54,7 @@ func (g *repair) minds(taint corev1.Taint) bool {
 	case len(goal.IncludedTaints) > 0:
 		return named(goal.IncludedTaints)
 	}
-	passing := slices.ContainsFunc([]string{
-		"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "kore.boring.io/", "status-taint.cluster-autoscaler.kubernetes.io/",
-	}, func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) })
-	return !passing && !boot.StartupTaint(taint) && !cluster.Departing(&corev1.Node{Spec: corev1.NodeSpec{Taints: []corev1.Taint{taint}}})
+	return !boot.Passing(taint)
 }
 
 // tooYoung returns a refusal if there are taints and none has stood for long enough. One of unknown age has:
