@@ -62,7 +62,8 @@ func (a *app) nodes(ctx context.Context, o *nodesOptions) error {
 	if err != nil {
 		return err
 	}
-	if spec := &question.Request.Spec; spec.Load == nil {
+	spec := &question.Request.Spec
+	if !planner.GoalOf(spec).HasLine {
 		spec.SetGoal(v1alpha1.GoalLoad)
 		*spec = *spec.WithDefaults()
 	}

@@ -133,7 +133,7 @@ func (h *Handler) whileMoving(ctx context.Context, snapshot *cluster.Snapshot, m
 	}
 	next := snapshot.ReplacementOf(moving)
 	replaced := moving.Disrupting() && next != nil && snapshot.Workload(status.Subject.Controller.UID).Available(next, now)
-	if replaced || request == nil || !request.InForce() || request.Spec.Surge == nil {
+	if replaced || request == nil || !request.Surges() {
 		return never
 	}
 	node := h.closedNode(ctx, snapshot, pod)

@@ -1,6 +1,10 @@
 package goal
 
 import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner/internal/board"
@@ -50,6 +54,9 @@ func (g *evacuation) Violations(b *board.Board) (violations []Violation) {
 func (g *evacuation) Price(b *board.Board, pod *cluster.Pod) Price {
 	from := b.At(pod)
 	p := Price{Unfit: "are not where the drain sends pods", Overrides: true, CacheKey: true, Empties: from != board.Nowhere && g.threatened[from]}
+	// A node that is evacuated only for its cordon will still be there later.
+	forCordons, home := slices.Equal(g.Spec.Drain.Evacuate.Taints, []v1alpha1.Key{corev1.TaintNodeUnschedulable}), b.Home(pod)
+	p.CanWait = forCordons && home != board.Nowhere && !cluster.Departing(b.Nodes[home].Node)
 	relief := one(p.Empties)
 	if !p.Empties {
 		p.Stay = notDrained

@@ -78,6 +78,8 @@ type Price struct {
 	Relocates bool
 	// Empties is true if all the pods on its node are to leave.
 	Empties bool
+	// CanWait is true if an urgent move can afford to wait for the end of a rollout.
+	CanWait bool
 	// InPlace is true if a replacement on the pod's own node serves the goal too. That is the last resort.
 	InPlace bool
 }

@@ -22,11 +22,11 @@ var surgeKind = &Kind{
 }
 
 // surge objects to nothing. It only prices the moves that others ask for, for which any other node will do.
-// The pod goes anyway, so its move may give up spread, as an evacuation's does.
+// The pod goes anyway, so its move may give up spread, as an evacuation's does. It never evicts first: that is for the caller.
 type surge struct{}
 
 func (surge) Violations(*board.Board) []Violation { return nil }
 
 func (surge) Price(*board.Board, *cluster.Pod) Price {
-	return Price{Change: nothing, Order: nothing, Empties: true, Overrides: true}
+	return Price{Change: nothing, Order: nothing, Empties: true, Overrides: true, CanWait: true}
 }

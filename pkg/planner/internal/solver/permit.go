@@ -1,10 +1,6 @@
 package solver
 
 import (
-	"slices"
-
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/protection"
@@ -42,7 +38,7 @@ func (s *Solver) permit(pod *cluster.Pod) permit {
 		case v1alpha1.ReasonResourceQuota:
 			p = permit{refusal: s.Request.Guard.CheckEvictedFirst(pod, "a quota has no room for a second copy")}
 		case v1alpha1.ReasonWorkloadUnsettled:
-			if !s.waitsForRollout(pod) {
+			if !s.Request.Price(s.Board, pod).CanWait {
 				p = permit{refusal: s.Request.Guard.CheckEvictedFirst(pod, "its workload is in the middle of a rollout")}
 			}
 		case v1alpha1.ReasonStartFirstRefused:
@@ -51,15 +47,6 @@ func (s *Solver) permit(pod *cluster.Pod) permit {
 	}
 	s.memory.permits.put(pod, p)
 	return p
-}
-
-// waitsForRollout reports whether an urgent move can afford to. In a surge it is for the caller to evict first,
-// and a node that is evacuated only for its cordon will be there when the rollout is over.
-func (s *Solver) waitsForRollout(pod *cluster.Pod) bool {
-	spec := s.Request.Spec
-	forCordons := spec.Evacuates() && slices.Equal(spec.Drain.Evacuate.Taints, []v1alpha1.Key{corev1.TaintNodeUnschedulable})
-	node := s.Board.Snapshot.Node(pod.Spec.NodeName)
-	return s.Request.Kind.Passive || forCordons && node != nil && !cluster.Departing(node.Node)
 }
 
 // CheckOrder returns why an unprotected pod may not move in the order that was planned for it, or nil.
