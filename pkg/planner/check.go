@@ -45,7 +45,7 @@ func Check(ctx context.Context, in Input, pod *cluster.Pod, target string) (*pro
 		if move.For == nil && helps.UID != "" {
 			return protection.Refuse(v1alpha1.ReasonNoBenefit, "it was to make way for pod %s, which is gone", helps.Name)
 		}
-		move.Room = s.Board.HeldFor(move.For)
+		move.RoomOn = s.Board.HeldFor(move.For)
 		companions, refusal := s.Check(move, true)
 		if refusal == nil && len(companions) > 0 {
 			return protection.Refuse(v1alpha1.ReasonSharedVolume, "pod %s shares its volume, and is not moving with it", companions[0].Name)

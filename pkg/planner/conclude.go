@@ -86,7 +86,8 @@ func concludePending(s *solver.Solver, plan *Plan) {
 	for _, p := range plan.Pending {
 		switch pod := p.Pod; {
 		case p.Refusal != nil:
-			if plan.Blocked = append(plan.Blocked, blockedPod(pod, p.Refusal)); p.Temporary {
+			plan.Blocked = append(plan.Blocked, blockedPod(pod, p.Refusal))
+			if p.Temporary {
 				plan.Awaiting = solver.Describe(pod, p.Refusal)
 			}
 		case s.Board.HeldFor(pod) != board.Nowhere:

@@ -30,7 +30,8 @@ func ask[T any](ctx context.Context, in Input, ignore func(*v1alpha1.PodMove) bo
 	if err != nil {
 		return result, err
 	}
-	if answer := query(solver.New(problem)); problem.Board.Sim.Err() == nil {
+	answer := query(solver.New(problem))
+	if problem.Board.Sim.Err() == nil {
 		return answer, nil
 	}
 	return result, problem.Board.Sim.Err()
@@ -76,12 +77,14 @@ func (in Input) problem(ctx context.Context, ignore func(*v1alpha1.PodMove) bool
 		setup.Resources = append(setup.Resources, goal.Resources(&rival.Spec)...)
 	}
 	p.Board = board.New(ctx, setup)
-	if p.Request, err = goal.NewRequest(p.Board, in.Profiles, spec, run); err != nil {
+	p.Request, err = goal.NewRequest(p.Board, in.Profiles, spec, run)
+	if err != nil {
 		return p, err
 	}
 	for _, rival := range rivals {
 		// A request that cannot be planned moves nothing, so it binds nobody.
-		if r, err := p.Request.Rival(p.Board, in.Profiles, rival); err == nil {
+		r, err := p.Request.Rival(p.Board, in.Profiles, rival)
+		if err == nil {
 			p.Rivals = append(p.Rivals, r)
 		}
 	}

@@ -31,7 +31,8 @@ func SurgeFor(in Input, pod *cluster.Pod) *v1alpha1.RebalanceRequest {
 			continue
 		}
 		in.Request = request
-		if guard, err := in.Guard(); err == nil && guard.CheckAt(pod, underWay) == nil {
+		guard, err := in.Guard()
+		if err == nil && guard.CheckAt(pod, underWay) == nil {
 			return request
 		}
 	}
@@ -42,8 +43,11 @@ func SurgeFor(in Input, pod *cluster.Pod) *v1alpha1.RebalanceRequest {
 // that the surge does not cover, and one whose replacement could run only once the pod itself is gone.
 func TargetFor(ctx context.Context, in Input, pod *cluster.Pod) (target string, refusal *protection.Refusal, err error) {
 	refusal, err = ask(ctx, in, nil, func(s *solver.Solver) *protection.Refusal {
-		if refusal := s.Protected(pod); refusal != nil || !s.Place(pod) {
+		if refusal := s.Protected(pod); refusal != nil {
 			return refusal
+		}
+		if !s.Place(pod) {
+			return nil
 		}
 		move := s.Moves()[0]
 		if !move.StartsFirst() {

@@ -109,7 +109,8 @@ type scheduler struct {
 func (e *engine) scheduler(name string) *scheduler {
 	if e.schedulers[name] == nil && e.fault == nil {
 		var err error
-		if e.schedulers[name], err = e.build(name); err != nil {
+		e.schedulers[name], err = e.build(name)
+		if err != nil {
 			e.fault = fmt.Errorf("building scheduler profile %s: %w", name, err)
 		}
 	}

@@ -75,10 +75,12 @@ func (p *Probe) prepare(node int) {
 	if p.whole || p.state != nil && node == p.only {
 		return
 	}
-	if p.runs++; p.runs > singly || p.scheduler.spreadsByDefault {
+	p.runs++
+	if p.runs > singly || p.scheduler.spreadsByDefault {
 		node = nowhere
 	}
-	if p.only, p.whole = node, node == nowhere; p.scheduler.spreadsByDefault {
+	p.only, p.whole = node, node == nowhere
+	if p.scheduler.spreadsByDefault {
 		p.defaultSelector()
 		p.shown = p.infos(p.sim.Nodes())
 	} else {
@@ -129,7 +131,8 @@ func (p *Probe) Objection(node int) string {
 			return "node(s) were not among those that the pod or its volumes are tied to"
 		}
 		p.show(p.shown)
-		if status = p.scheduler.RunFilterPlugins(p.sim.ctx, p.state, p.pod, info); status.IsSuccess() {
+		status = p.scheduler.RunFilterPlugins(p.sim.ctx, p.state, p.pod, info)
+		if status.IsSuccess() {
 			return ""
 		}
 	}

@@ -18,14 +18,14 @@ func Order(snapshot *cluster.Snapshot, pod *cluster.Pod, asked v1alpha1.Order) (
 	if asked != v1alpha1.OrderStartFirst {
 		return v1alpha1.OrderEvictFirst, ""
 	}
-	if why = neverTwice(snapshot, pod); why != "" {
+	if why = cannotSurge(snapshot, pod); why != "" {
 		return v1alpha1.OrderEvictFirst, why
 	}
 	return asked, ""
 }
 
-// neverTwice returns why a pod's replacement may not run beside it, or "".
-func neverTwice(snapshot *cluster.Snapshot, pod *cluster.Pod) string {
+// cannotSurge returns why a pod's replacement may not run beside it, or "".
+func cannotSurge(snapshot *cluster.Snapshot, pod *cluster.Pod) string {
 	var owner *metav1.OwnerReference
 	if set, ok := snapshot.Workload(pod.ControllerUID()).Controller.(*appsv1.ReplicaSet); ok {
 		owner = metav1.GetControllerOfNoCopy(set)

@@ -77,7 +77,8 @@ func (p *pass) countEvictions() {
 		// But when moves are continuous, other workloads must not pay for the time that a stuck one held its slot.
 		counts := move.Finished() && move.Status.EvictedAt != nil && move.Status.Phase != v1alpha1.MoveFailed ||
 			p.sliding() && move.Status.Reason == v1alpha1.ReasonNeverReady
-		if deadline = deadline.Truncate(time.Second); counts && deadline.After(p.status.RunDeadline.Time) {
+		deadline = deadline.Truncate(time.Second)
+		if counts && deadline.After(p.status.RunDeadline.Time) {
 			p.status.RunDeadline = new(metav1.NewTime(deadline))
 		}
 	}

@@ -26,8 +26,8 @@ type Amounts struct {
 	// Resources are the columns: the basics, those of the Setup, any other that a pod requests and, if
 	// the Setup has readings, CPU and memory again for measured use.
 	Resources []corev1.ResourceName
-	// Named is the number of columns up to the last of the Setup's, and Room that of all but measured use.
-	Named, Room int
+	// Named is the number of columns up to the last of the Setup's, and Requested that of all but measured use.
+	Named, Requested int
 	measured
 
 	allocatable, taken, settled table
@@ -55,7 +55,8 @@ func newAmounts(s Setup) Amounts {
 	columns = append(columns, sets.List(sets.New(s.Resources...).Delete(columns...))...)
 	a := Amounts{Named: len(columns), rows: map[fwk.Resource][]int64{}}
 	a.Resources = append(columns, sets.List(requested(snapshot).Delete(columns...))...)
-	if a.Room = len(a.Resources); s.Usage != nil {
+	a.Requested = len(a.Resources)
+	if s.Usage != nil {
 		a.Resources = append(a.Resources, corev1.ResourceCPU, corev1.ResourceMemory)
 	}
 	width := len(a.Resources)
@@ -124,7 +125,7 @@ func (a *Amounts) Settled(node int) []int64 { return a.settled.row(node) }
 // Lacks returns the column of a resource that a node has too little of for a pod, or -1.
 func (a *Amounts) Lacks(node int, asks []int64) int {
 	taken, allocatable := a.taken.row(node), a.allocatable.row(node)
-	for r, amount := range asks[:a.Room] {
+	for r, amount := range asks[:a.Requested] {
 		if amount > 0 && taken[r]+amount > allocatable[r] {
 			return r
 		}
@@ -137,7 +138,7 @@ func (a *Amounts) Lacks(node int, asks []int64) int {
 func (a *Amounts) LoadWith(node int, asks []int64) float64 {
 	var overall load.Overall
 	taken, allocatable := a.taken.row(node), a.allocatable.row(node)
-	for r := range a.Room {
+	for r := range a.Requested {
 		if r >= Basics && (asks == nil || asks[r] == 0) {
 			continue
 		}
@@ -153,7 +154,7 @@ func (a *Amounts) LoadWith(node int, asks []int64) float64 {
 
 // Size measures a pod's row against the largest node.
 func (a *Amounts) Size(row []int64) (size float64) {
-	for r := range a.Room {
+	for r := range a.Requested {
 		if r != Pods {
 			size += load.Share(row[a.Gauge(r, a.byUse)], a.largest[r])
 		}

@@ -145,7 +145,8 @@ func (b *Board) follow(move *v1alpha1.PodMove) {
 		b.leave(subject, Nowhere)
 	}
 	flight := Flight{Pod: successor, From: b.IndexOf(move.Status.Subject.Node), To: b.IndexOf(move.Spec.TargetNode)}
-	if flight.Landed = successor != nil && successor.Spec.NodeName != ""; !flight.Landed {
+	flight.Landed = successor != nil && successor.Spec.NodeName != ""
+	if !flight.Landed {
 		if flight.To == Nowhere {
 			return
 		}
@@ -161,7 +162,8 @@ func (b *Board) follow(move *v1alpha1.PodMove) {
 // standIn returns a pod without a node that is as like a move's replacement as can be told.
 func (b *Board) standIn(move *v1alpha1.PodMove, subject, successor *cluster.Pod) *cluster.Pod {
 	pod := cluster.StandIn(move)
-	switch siblings := b.Snapshot.Workload(move.Status.Subject.Controller.UID).Pods; {
+	siblings := b.Snapshot.Workload(move.Status.Subject.Controller.UID).Pods
+	switch {
 	case successor != nil:
 		pod.ObjectMeta, pod.Spec = successor.ObjectMeta, successor.Spec
 	case subject != nil:

@@ -91,7 +91,8 @@ func (s *Spread) Strain(from int) (leaving int, arriving func(to int) int) {
 		count := s.At(to)
 		added, ok := known[count]
 		if !ok {
-			if added = growth(count, count); counted {
+			added = growth(count, count)
+			if counted {
 				added += pair(count, source-1) - pair(count, source)
 			}
 			known[count] = added

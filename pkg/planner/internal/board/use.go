@@ -33,7 +33,7 @@ func (a *Amounts) measure(s Setup) {
 }
 
 func (a *Amounts) setUse(row []int64, use load.Use) {
-	row[a.Room+CPU], row[a.Room+Memory] = use.MilliCPU, use.Memory
+	row[a.Requested+CPU], row[a.Requested+Memory] = use.MilliCPU, use.Memory
 }
 
 // sized is a pod with its own requests, or its replacement's.
@@ -58,7 +58,7 @@ func (a *Amounts) withUse(key sized, requested []int64) []int64 {
 // Gauge returns the column that gives the load on a resource. Only CPU and memory are measured.
 func (a *Amounts) Gauge(r int, byUse bool) int {
 	if byUse && r < Pods {
-		return a.Room + r
+		return a.Requested + r
 	}
 	return r
 }
@@ -69,7 +69,7 @@ func (a *Amounts) Readings() *load.Readings { return a.readings }
 // Sustained is Settled, with only the use that the node has kept up. The node must have a reading.
 func (b *Board) Sustained(node int) []int64 {
 	row, use := slices.Clone(b.Settled(node)), b.readings.Nodes[b.Nodes[node].Name]
-	row[b.Room+CPU] -= use.Least.MilliCPU - use.Sustained.MilliCPU
-	row[b.Room+Memory] -= use.Least.Memory - use.Sustained.Memory
+	row[b.Requested+CPU] -= use.Least.MilliCPU - use.Sustained.MilliCPU
+	row[b.Requested+Memory] -= use.Least.Memory - use.Sustained.Memory
 	return row
 }

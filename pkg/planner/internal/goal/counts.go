@@ -64,7 +64,8 @@ func newCounts(b *board.Board, r *Request) (Goal, error) {
 	}
 	for node, n := range b.Nodes {
 		g.known[node].version, g.target[node] = -1, 1
-		switch first := slices.IndexFunc(selectors, func(s labels.Selector) bool { return s.Matches(labels.Set(n.Labels)) }); {
+		first := slices.IndexFunc(selectors, func(s labels.Selector) bool { return s.Matches(labels.Set(n.Labels)) })
+		switch {
 		case !r.Member[node], first < 0 && len(selectors) > 0:
 			g.target[node] = noTarget
 		case first >= 0:

@@ -145,7 +145,8 @@ func (l *Lines) At(b *board.Board, node int) line {
 		if latest != nil && b.PlainlyOnePool(pod, latest) {
 			continue
 		}
-		switch pool := l.request.Pool(b, pod); {
+		pool := l.request.Pool(b, pod)
+		switch {
 		case slices.Contains(counted, pool), pod.PartOfNode():
 		case l.request.Guard.InScope(pod):
 			inScope, counted, latest = inScope.lower(l.above(b, pool)), append(counted, pool), pod

@@ -136,7 +136,7 @@ func (g *loadGoal) Price(b *board.Board, pod *cluster.Pod) Price {
 			return Never
 		}
 		// Whatever the line leaves out, measured use must stay within the node.
-		for r := b.Room; r < len(asks) && g.Spec.ByUsage(); r++ {
+		for r := b.Requested; r < len(asks) && g.Spec.ByUsage(); r++ {
 			if taken[r]+asks[r] > allocatable[r] {
 				return Never
 			}
@@ -149,7 +149,7 @@ func (g *loadGoal) Price(b *board.Board, pod *cluster.Pod) Price {
 			limit[r] -= lowest.over(r, allocatable, allocatable)
 		}
 		if !g.Spec.ByUsage() {
-			return limit[:b.Room]
+			return limit[:b.Requested]
 		}
 		return limit
 	}

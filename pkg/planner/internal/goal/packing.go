@@ -128,15 +128,15 @@ func (g *packing) Violations(b *board.Board) []Violation {
 // worth is a node's price in typical nodes, less what its moves cost. It is always above 0, and of two
 // nodes that are otherwise alike, the less loaded is worth a trifle more.
 func (g *packing) worth(b *board.Board, node, moves int) float64 {
-	price := 1.0
+	saved := 1.0
 	if g.typical > 0 {
-		price = max(b.HourlyRate(node)/g.typical, moveShare)
+		saved = max(b.HourlyRate(node)/g.typical, moveShare)
 	}
 	// The moves take up to half of the price in full, and ever less of the rest.
 	cost := moveShare * float64(moves)
-	left := price - cost
-	if cost > price/2 {
-		left = price * price / (4 * cost)
+	left := saved - cost
+	if cost > saved/2 {
+		left = saved * saved / (4 * cost)
 	}
 	return left * (1 - 1e-5*min(b.LoadWith(node, nil), 1))
 }

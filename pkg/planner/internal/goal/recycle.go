@@ -50,7 +50,8 @@ func (g recycle) restartsTooOften(pod *cluster.Pod) bool {
 
 // limit names the limit that a pod is past, or is "".
 func (g recycle) limit(b *board.Board, pod *cluster.Pod) string {
-	switch limits, born := g.Spec.Recycle, pod.CreationTimestamp.Time; {
+	limits, born := g.Spec.Recycle, pod.CreationTimestamp.Time
+	switch {
 	case !g.Guard.InScope(pod) || b.Home(pod) == board.Nowhere:
 	case g.restartsTooOften(pod):
 		return "Restarts"

@@ -58,23 +58,31 @@ func newRequest(b *board.Board, profiles profile.Profiles, spec *spec, run *v1al
 	if run != nil {
 		r.Kind, r.Run = KindOf(spec), *run
 	}
-	if r.Guard, err = protection.NewGuard(b.Snapshot, profiles, r.Spec, r.Run, b.Now); err != nil {
+	r.Guard, err = protection.NewGuard(b.Snapshot, profiles, r.Spec, r.Run, b.Now)
+	if err != nil {
 		return nil, err
 	}
-	if r.Member, err = matching(b, r.Spec.NodeSelector); err != nil {
+	r.Member, err = matching(b, r.Spec.NodeSelector)
+	if err != nil {
 		return nil, fmt.Errorf("spec.nodeSelector: %w", err)
 	}
 	for node, n := range b.Nodes {
-		if r.Member[node] = r.Member[node] && !board.Serverless(n); r.Member[node] && r.Spec.ByUsage() {
-			if _, r.Member[node] = b.Readings().Nodes[n.Name]; !r.Member[node] {
-				r.Unread = append(r.Unread, node)
-			}
+		selected := r.Member[node] && !board.Serverless(n)
+		unread := selected && r.Spec.ByUsage() && !hasReading(b, n.Name)
+		r.Member[node] = selected && !unread
+		if unread {
+			r.Unread = append(r.Unread, node)
 		}
 	}
 	r.Rank = max(slices.Index(Kinds, r.Kind), 0)
 	r.Guard.Leeway = r.Kind.Leeway()
 	r.Goal, err = r.Kind.build(b, r)
 	return r, err
+}
+
+func hasReading(b *board.Board, node string) bool {
+	_, read := b.Readings().Nodes[node]
+	return read
 }
 
 // Resources returns those that a spec has a threshold for.
@@ -108,10 +116,11 @@ func (r *Request) IsUnread(node int) bool {
 
 // Protects returns why a pod may not move under this request, or nil.
 func (r *Request) Protects(b *board.Board, pod *cluster.Pod) *protection.Refusal {
-	if refusal := r.Guard.Check(pod); refusal != nil || !r.Spec.ByUsage() {
+	refusal := r.Guard.Check(pod)
+	if refusal != nil || !r.Spec.ByUsage() {
 		return refusal
 	}
-	if _, ok := b.Readings().Nodes[pod.Spec.NodeName]; !ok {
+	if !hasReading(b, pod.Spec.NodeName) {
 		return protection.Refuse(v1alpha1.ReasonNoReading, "its node has no fresh reading")
 	}
 	if _, ok := b.Readings().Pods[pod.UID]; !ok {
@@ -186,7 +195,7 @@ type shares []float64
 
 func (r *Request) sharesOf(b *board.Board, thresholds v1alpha1.Thresholds) shares {
 	s := slices.Repeat(shares{Never}, len(b.Resources))
-	for i, name := range b.Resources[:b.Room] {
+	for i, name := range b.Resources[:b.Requested] {
 		if percent, ok := thresholds[string(name)]; ok {
 			s[r.Gauge(b, i)] = float64(percent) / 100
 		}

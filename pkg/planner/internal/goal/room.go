@@ -60,7 +60,7 @@ func newMakeRoom(b *board.Board, r *Request) (Goal, error) {
 // promised returns the room that a starting node will have. A device plugin reports its resource
 // late, so for those the node is taken to be like the others of its instance type.
 func promised(b *board.Board, node int) []int64 {
-	free, kinds := slices.Clone(b.Allocatable(node)[:b.Room]), b.Topology(corev1.LabelInstanceTypeStable)
+	free, kinds := slices.Clone(b.Allocatable(node)[:b.Requested]), b.Topology(corev1.LabelInstanceTypeStable)
 	for r := range free {
 		for other := 0; free[r] == 0 && other < len(b.Nodes); other++ {
 			if kinds.Together(node, other) {
@@ -116,7 +116,8 @@ func (g *makeRoom) Price(b *board.Board, pod *cluster.Pod) Price {
 		Stay: g.Guard.CheckPending(pod), Tight: true, Change: func(int) float64 { return -1 },
 		Order: func(to int) float64 { return one(to != held) },
 	}
-	switch nominated := pod.Status.NominatedNodeName; {
+	nominated := pod.Status.NominatedNodeName
+	switch {
 	case p.Stay != nil, held != board.Nowhere:
 	case nominated != "":
 		p.Stay = protection.Refuse(v1alpha1.ReasonNoBenefit, "it has been promised room on %s already", nominated)

@@ -111,7 +111,7 @@ func (t *trip) firstViable(candidates []candidateNode, width int) (viable []cand
 
 func (t *trip) candidateNode(node int, blockers func(int) []*cluster.Pod) (candidateNode, bool) {
 	b, purpose := t.Board, cmp.Or(t.helps, t.pod)
-	c, limit := candidateNode{node: node, short: make([]int64, len(t.asks))}, b.Allocatable(node)[:b.Room]
+	c, limit := candidateNode{node: node, short: make([]int64, len(t.asks))}, b.Allocatable(node)[:b.Requested]
 	if t.price.Limit != nil {
 		limit = t.price.Limit(node)
 	}

@@ -35,7 +35,7 @@ func (a attempt) unblock(violations []goal.Violation, helpers int) (made int) {
 		}
 		pods := a.movable(v.Pods())
 		if v.Excess() != nil {
-			pods = a.mostRelievingFirst(v, pods)
+			pods = a.byExcessRemoved(v, pods)
 		}
 		a.command++
 		for _, pod := range pods {
@@ -48,8 +48,8 @@ func (a attempt) unblock(violations []goal.Violation, helpers int) (made int) {
 	return made
 }
 
-// mostRelievingFirst puts the smaller of two pods first if either would do, and leaves out slivers.
-func (s *Solver) mostRelievingFirst(v goal.Violation, pods []*cluster.Pod) []*cluster.Pod {
+// byExcessRemoved sorts pods by how much of a node's excess each takes away, and leaves out slivers.
+func (s *Solver) byExcessRemoved(v goal.Violation, pods []*cluster.Pod) []*cluster.Pod {
 	if len(pods) == 0 {
 		return nil
 	}

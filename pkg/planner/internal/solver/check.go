@@ -52,7 +52,7 @@ func (a attempt) tripFor(move Move) (*trip, goal.Price) {
 func (s *Solver) Start(move Move) {
 	s.Board.Start(move.Pod, move.To)
 	if move.MakesRoom() {
-		s.Board.Hold(move.For, move.Room)
+		s.Board.Hold(move.For, move.RoomOn)
 	}
 	s.limits.count(move.Pod.Namespace, move.Pod.Spec.NodeName, 1)
 }

@@ -146,7 +146,7 @@ func (h hypothesis) hasRoom(node int, asks []int64, elsewhere []placed) bool {
 		used = plus(used, h.Has(h.pod), -1)
 	}
 	fits := func() bool {
-		for r, amount := range asks[:h.Room] {
+		for r, amount := range asks[:h.Requested] {
 			if amount > 0 && used[r]+amount > allocatable[r] {
 				return false
 			}

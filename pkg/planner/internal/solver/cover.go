@@ -70,7 +70,8 @@ func newCover(items [][]int64, need []int64) *cover {
 		for _, item := range items {
 			all += item[column]
 		}
-		if amount = min(amount, all); amount == 0 {
+		amount = min(amount, all)
+		if amount == 0 {
 			continue
 		}
 		c.need[0] += whole

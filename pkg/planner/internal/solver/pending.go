@@ -66,7 +66,7 @@ func (a attempt) makeRoomFor(pod *cluster.Pod) Placement {
 // placed returns the Placement of a pod that has arrived, and has the moves made for it since an index name its node.
 func (s *Solver) placed(pod *cluster.Pod, since int) Placement {
 	for i := since; i < len(s.moves); i++ {
-		s.moves[i].Room = s.Board.At(pod)
+		s.moves[i].RoomOn = s.Board.At(pod)
 	}
 	return Placement{Pod: pod, Node: s.Board.Nodes[s.Board.At(pod)].Name}
 }
@@ -138,7 +138,7 @@ func (a attempt) checkRoom(move Move) *protection.Refusal {
 	if stay := a.Request.Price(b, pod).Stay; stay != nil {
 		return needless(name, stay.Message)
 	}
-	if move.Room == board.Nowhere {
+	if move.RoomOn == board.Nowhere {
 		return needless(name, "the room is no longer held")
 	}
 	if refusal := cmp.Or(a.standsFirm(move.Pod, pod), a.trip(move.Pod, pod).check(move.To)); refusal != nil {

@@ -64,9 +64,9 @@ func (s *Solver) model(candidates []goal.Violation) *model {
 	m.Buffer = float64(*s.Request.Spec.Drain.MinimumBufferPercentage) / 100
 	for node := range b.Nodes {
 		bin := &m.Bins[node]
-		bin.Used = b.Taken(node)[:b.Room]
+		bin.Used = b.Taken(node)[:b.Requested]
 		if packer.Buffers(b, node) {
-			bin.Size = b.Allocatable(node)[:b.Room]
+			bin.Size = b.Allocatable(node)[:b.Requested]
 		}
 		if packer.Takes(b, node) {
 			bin.Limit = s.limit(node)
@@ -79,7 +79,7 @@ func (s *Solver) model(candidates []goal.Violation) *model {
 		bin := &m.Bins[v.Node]
 		bin.Worth, m.pods[v.Node] = v.Drain().Worth, b.Tenants(v.Node)
 		for _, pod := range m.pods[v.Node] {
-			bin.Items = append(bin.Items, binpack.Item{Size: b.Asks(pod)[:b.Room], Pool: m.pool(s.pool(pod)), Group: m.group(s, pod)})
+			bin.Items = append(bin.Items, binpack.Item{Size: b.Asks(pod)[:b.Requested], Pool: m.pool(s.pool(pod)), Group: m.group(s, pod)})
 		}
 	}
 	return m
@@ -88,7 +88,7 @@ func (s *Solver) model(candidates []goal.Violation) *model {
 // limit returns the most that a node in use may hold under the lines of the requests that bind this one.
 func (s *Solver) limit(node int) []int64 {
 	b := s.Board
-	limit := slices.Clone(b.Allocatable(node)[:b.Room])
+	limit := slices.Clone(b.Allocatable(node)[:b.Requested])
 	for _, rival := range s.Rivals {
 		if !rival.Kind.HasLine || rival.Rank > s.Request.Rank || !rival.Member[node] {
 			continue
@@ -98,7 +98,7 @@ func (s *Solver) limit(node int) []int64 {
 		if i < 0 {
 			continue
 		}
-		for r, most := range rival.Price(b, residents[i]).Limit(node)[:b.Room] {
+		for r, most := range rival.Price(b, residents[i]).Limit(node)[:b.Requested] {
 			limit[r] = min(limit[r], most)
 		}
 	}

@@ -57,8 +57,8 @@ type Move struct {
 	Order    v1alpha1.Order
 	// For is set if the move only clears the way for this pod.
 	For *cluster.Pod
-	// Room is the node that is cleared, if For is a Pending pod.
-	Room int
+	// RoomOn is the node that is cleared, if For is a Pending pod.
+	RoomOn int
 	// Loss says what spread the move gives up, if any.
 	Loss    string
 	command int
