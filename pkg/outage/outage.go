@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
+	v1helper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/simulator"
@@ -201,14 +202,9 @@ func (s *State) fail(node int, taintKey string) {
 
 // toleratesForEver follows the taint eviction controller, which goes by the first toleration that matches.
 func toleratesForEver(pod *cluster.Pod, taintKey string) bool {
-	taint := &corev1.Taint{Key: taintKey, Effect: corev1.TaintEffectNoExecute}
-	for i := range pod.Spec.Tolerations {
-		toleration := &pod.Spec.Tolerations[i]
-		if toleration.ToleratesTaint(klog.Background(), taint, false) {
-			return toleration.TolerationSeconds == nil
-		}
-	}
-	return false
+	taint := corev1.Taint{Key: taintKey, Effect: corev1.TaintEffectNoExecute}
+	tolerated, by := v1helper.GetMatchingTolerations(klog.Background(), []corev1.Taint{taint}, pod.Spec.Tolerations)
+	return tolerated && by[0].TolerationSeconds == nil
 }
 
 // evict takes a pod off a node that is up.

@@ -37,7 +37,7 @@ import (
 )
 
 // engine is the part of a Simulator that no move changes: the frameworks, and indexes of the snapshot.
-// All of it is built on first use, so a plan that finds nothing to do pays for none of it.
+// What is dear is built on first use, so a plan that finds nothing to do does not pay for it.
 type engine struct {
 	ctx      context.Context
 	snapshot *cluster.Snapshot
@@ -56,6 +56,7 @@ type engine struct {
 	groups groups
 	images []map[string]*fwk.ImageStateSummary
 
+	// everyInfo is the list that Score plugins get. Only ImageLocality reads it, and only its length.
 	everyInfo  []fwk.NodeInfo
 	byHostname map[string][]int
 	// taintChanges counts those of the Simulator and all its forks.
@@ -71,6 +72,7 @@ func newEngine(ctx context.Context, snapshot *cluster.Snapshot, profiles profile
 	}
 	for i, node := range snapshot.Nodes {
 		e.indexOf[node.Name] = i
+		e.everyInfo = append(e.everyInfo, node.Info)
 	}
 	return e
 }

@@ -179,7 +179,7 @@ func (p *Probe) top(nodes []int, count int) []int {
 	if status := p.scheduler.RunPreScorePlugins(p.sim.ctx, p.state, p.pod, candidates); !status.IsSuccess() {
 		return nil
 	}
-	p.show(p.sim.census())
+	p.show(p.sim.everyInfo)
 	scores, status := p.scheduler.RunScorePlugins(p.sim.ctx, p.state, p.pod, candidates)
 	if !status.IsSuccess() {
 		return nil
@@ -229,14 +229,4 @@ func (s *Simulator) Nodes() []int {
 		nodes[i] = i
 	}
 	return nodes
-}
-
-// census is the list that Score plugins get. Only ImageLocality reads it, and only its length.
-func (e *engine) census() []fwk.NodeInfo {
-	if e.everyInfo == nil {
-		for _, node := range e.snapshot.Nodes {
-			e.everyInfo = append(e.everyInfo, node.Info)
-		}
-	}
-	return e.everyInfo
 }

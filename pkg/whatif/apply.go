@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -106,8 +107,7 @@ func (f *forecast) retire(e *edits, pods []*cluster.Pod) (wanted int32) {
 // podOf returns a workload's pod as admission would leave it, but without a name.
 func (f *forecast) podOf(w *workload) (*corev1.Pod, error) {
 	template := w.template.DeepCopy()
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Labels: map[string]string{}}, Spec: template.Spec}
-	maps.Copy(pod.Labels, template.Labels)
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Labels: labels.Merge(nil, template.Labels)}, Spec: template.Spec}
 	owner := metav1.OwnerReference{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: w.Kind, Name: w.Name.Name, UID: w.uid(), Controller: new(true)}
 	switch w.Kind {
 	case "Deployment":

@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	"cmp"
 	"time"
 
 	"k8s.io/utils/ptr"
@@ -15,15 +16,9 @@ func (s *RebalanceRequestSpec) WithDefaults() *RebalanceRequestSpec {
 	fill(&s.MinPodAgeSeconds, 300)
 	fill(&s.CooldownSeconds, 300)
 	fill(&s.ProgressDeadlineSeconds, 900)
-	if s.PodScope == "" {
-		s.PodScope = ScopeOptedIn
-	}
-	if s.Steering == "" {
-		s.Steering = SteeringAny
-	}
-	if s.Order == "" {
-		s.Order = OrderEvictFirst
-	}
+	s.PodScope = cmp.Or(s.PodScope, ScopeOptedIn)
+	s.Steering = cmp.Or(s.Steering, SteeringAny)
+	s.Order = cmp.Or(s.Order, OrderEvictFirst)
 	if s.Protection.DisposableVolumes == nil {
 		s.Protection.DisposableVolumes = []string{"istio-envoy", "istio-data", "workload-socket", "credential-socket", "workload-certs"}
 	}

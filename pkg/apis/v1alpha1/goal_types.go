@@ -1,5 +1,9 @@
 package v1alpha1
 
+import (
+	"cmp"
+)
+
 // NodeTarget is how many in-scope pods each node of a kind should run.
 type NodeTarget struct {
 	// nodeSelector picks the nodes. Empty matches every node.
@@ -220,9 +224,7 @@ func (s *RebalanceRequestSpec) defaultGoal() {
 	if l := s.Load; l != nil {
 		fill(&l.Tolerance, 10)
 		fill(&l.Floor, 50)
-		if l.Source == "" {
-			l.Source = SourceRequests
-		}
+		l.Source = cmp.Or(l.Source, SourceRequests)
 	}
 	if m := s.MakeRoom; m != nil {
 		fill(&m.PendingSeconds, 60)

@@ -3,7 +3,6 @@ package replacement
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
@@ -80,9 +80,7 @@ func statefulPodOf(set *appsv1.StatefulSet, pod *cluster.Pod) *corev1.Pod {
 		appsv1.PodIndexLabel:            pod.Labels[appsv1.PodIndexLabel],
 		appsv1.StatefulSetRevisionLabel: set.Status.UpdateRevision,
 	}
-	next.Labels = map[string]string{}
-	maps.Copy(next.Labels, set.Spec.Template.Labels)
-	maps.Copy(next.Labels, identity)
+	next.Labels = labels.Merge(set.Spec.Template.Labels, identity)
 	next.Spec.Hostname, next.Spec.Subdomain = pod.Name, set.Spec.ServiceName
 	for _, claim := range set.Spec.VolumeClaimTemplates {
 		source := corev1.VolumeSource{

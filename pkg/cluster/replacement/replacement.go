@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 )
@@ -37,10 +39,7 @@ func fromTemplate(snapshot *cluster.Snapshot, pod *cluster.Pod) *cluster.Pod {
 func grow(spec, template *corev1.PodSpec) bool {
 	containers, inits := growAll(&spec.Containers, template.Containers), growAll(&spec.InitContainers, template.InitContainers)
 	if template.Resources != nil {
-		var whole corev1.ResourceRequirements
-		if spec.Resources != nil {
-			whole = *spec.Resources
-		}
+		whole := ptr.Deref(spec.Resources, corev1.ResourceRequirements{})
 		if raiseBoth(&whole, *template.Resources) {
 			spec.Resources = &whole
 			return true
@@ -83,9 +82,7 @@ func raise(has *corev1.ResourceList, wants corev1.ResourceList) (changed bool) {
 func addRules(spec, template *corev1.PodSpec) (changed bool) {
 	for key, value := range template.NodeSelector {
 		if spec.NodeSelector[key] != value {
-			selector := map[string]string{}
-			maps.Copy(selector, spec.NodeSelector)
-			selector[key], spec.NodeSelector, changed = value, selector, true
+			spec.NodeSelector, changed = labels.Merge(spec.NodeSelector, template.NodeSelector), true
 		}
 	}
 	for _, wanted := range template.TopologySpreadConstraints {
@@ -104,10 +101,7 @@ func addAffinity(spec *corev1.PodSpec, template *corev1.Affinity) bool {
 	if template == nil {
 		return false
 	}
-	var has corev1.Affinity
-	if spec.Affinity != nil {
-		has = *spec.Affinity
-	}
+	has := ptr.Deref(spec.Affinity, corev1.Affinity{})
 	merged := corev1.Affinity{
 		NodeAffinity:    cmp.Or(has.NodeAffinity, template.NodeAffinity),
 		PodAffinity:     cmp.Or(has.PodAffinity, template.PodAffinity),

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	nodeutil "k8s.io/component-helpers/node/util"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
@@ -63,12 +65,8 @@ func (p *pass) unidentified(g *group) *corev1.Node {
 }
 
 func readiness(node *corev1.Node) corev1.NodeCondition {
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady {
-			return condition
-		}
-	}
-	return corev1.NodeCondition{}
+	_, ready := nodeutil.GetNodeCondition(&node.Status, corev1.NodeReady)
+	return ptr.Deref(ready, corev1.NodeCondition{})
 }
 
 func isReady(node *corev1.Node) bool { return readiness(node).Status == corev1.ConditionTrue }
