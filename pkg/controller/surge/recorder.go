@@ -22,9 +22,10 @@ const writers = 16
 // recorder queues moves in the background, so that no answer waits for a write. Until a pod's own move says
 // when its eviction was first asked for, the recorder remembers that, so that the deadline does not slide.
 type recorder struct {
-	mu    sync.Mutex
-	calls map[types.UID]*calls
-	slots chan struct{}
+	mu      sync.Mutex
+	calls   map[types.UID]*calls
+	slots   chan struct{}
+	sweptAt time.Time
 }
 
 // calls are those for one pod, each within memory of the one before.
@@ -46,8 +47,12 @@ func (r *recorder) note(pod types.UID, now time.Time) *calls {
 	if r.calls == nil {
 		r.calls, r.slots = map[types.UID]*calls{}, make(chan struct{}, writers)
 	}
-	maps.DeleteFunc(r.calls, func(_ types.UID, c *calls) bool { return now.Sub(c.last) >= memory })
-	if r.calls[pod] == nil {
+	over := func(_ types.UID, c *calls) bool { return now.Sub(c.last) >= memory }
+	if now.Sub(r.sweptAt) >= memory { // A sweep for each call would take time with the square of a drained pool.
+		maps.DeleteFunc(r.calls, over)
+		r.sweptAt = now
+	}
+	if r.calls[pod] == nil || over(pod, r.calls[pod]) {
 		r.calls[pod] = &calls{first: now}
 	}
 	r.calls[pod].last = now
