@@ -68,6 +68,7 @@ func TestTheDrainCommandTakesNoLoneReplicaDown(t *testing.T) {
 	}
 	e.wantLeftCordoned(old)
 	e.wantEqual("moves on record", len(e.moves()), 10)
+	e.awaitDrainEvents(old)
 }
 
 func TestADebugPodBlocksOnlyItselfAndForceNeedsTheUsersOwnRights(t *testing.T) {

@@ -102,12 +102,18 @@ func (e *env) saveMoney() {
 		e.annotateNode(node, v1alpha1.PriceAnnotation, "1")
 	}
 	e.awaitPhase(e.request(gathering(backToSpot())), v1alpha1.RequestCompleted)
+	e.awaitDrainEvents(nodes[0])
+	e.must(e.Client.Delete(e.ctx, e.getNode(nodes[0])))
+}
+
+// awaitDrainEvents waits until kubectl describe node says that the node's drain has started and finished.
+func (e *env) awaitDrainEvents(node string) {
+	e.t.Helper()
 	e.eventually(func() error {
-		text, err := e.asAdmin(e.kubectlPath(), "describe", "node", nodes[0])
+		text, err := e.asAdmin(e.kubectlPath(), "describe", "node", node)
 		told := strings.Contains(text, "DrainStarted") && strings.Contains(text, "DrainFinished")
 		return expect(told, "kubectl describe node lacks the drain's events (error: %v):\n%s", err, text)
 	})
-	e.must(e.Client.Delete(e.ctx, e.getNode(nodes[0])))
 }
 
 // moveTwice moves one replica to another node and back.

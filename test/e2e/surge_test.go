@@ -91,6 +91,7 @@ func TestKubectlDrainTakesNoLoneReplicaDown(t *testing.T) {
 		return expect(!open && request.Status.TotalPodsEvicted == 10, "it counts %d evictions", request.Status.TotalPodsEvicted)
 	})
 	e.wantLandedAsPlanned(10)
+	e.awaitDrainEvents(source)
 	if asked := e.moves()[0].Status.Asked; asked == nil || asked.By == "" {
 		t.Errorf("the move says that it was asked for by %+v", asked)
 	}

@@ -73,6 +73,9 @@ func span(low int, word string, high int) string {
 
 func (p *Plan) headline() string {
 	m := p.Measure()
+	if p.Policy.kind.Passive {
+		return "Nothing moves until somebody drains a node. report names the workloads that a drain would take down."
+	}
 	if len(p.Moves) > 0 {
 		return fmt.Sprintf("%s. %s: %s -> %s, %s.", terminal.Count(len(p.Moves), "move"), m.Title, m.Before, m.After, m.Of)
 	}

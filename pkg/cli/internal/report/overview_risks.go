@@ -16,6 +16,8 @@ type riskGroup struct {
 	Risks []whatif.Risk
 	// Grave is true for what is down, or would stay down after one failure.
 	Grave bool
+	// Waste is true for what costs money, but puts nothing at risk.
+	Waste bool
 	// Shifts is true for what moves can make better or worse.
 	Shifts bool
 	// Command tells more.
@@ -31,14 +33,14 @@ func riskGroupsOf(r *whatif.Risks) []riskGroup {
 		{Title: "Nodes whose loss would leave a workload short", Risks: r.FatalNodes, Grave: true, Shifts: true, Command: loseEach + corev1.LabelHostname},
 		{Title: "Single points of failure", Risks: r.SinglePoints, Shifts: true},
 		{Title: "Budgets that never allow a disruption", Risks: r.StuckBudgets},
-		{Title: "Cordoned nodes", Risks: r.CordonedNodes},
-		{Title: "Empty nodes", Risks: r.EmptyNodes},
+		{Title: "Cordoned nodes", Risks: r.CordonedNodes, Waste: true},
+		{Title: "Empty nodes", Risks: r.EmptyNodes, Waste: true},
 	}
 }
 
-// RiskGroups returns the lists that are not empty.
-func (o *Overview) RiskGroups() []riskGroup {
-	return slices.DeleteFunc(riskGroupsOf(o.Risks), func(g riskGroup) bool { return len(g.Risks) == 0 })
+// RiskGroups returns the lists that are not empty, either those of waste or the others.
+func (o *Overview) RiskGroups(waste bool) []riskGroup {
+	return slices.DeleteFunc(riskGroupsOf(o.Risks), func(g riskGroup) bool { return len(g.Risks) == 0 || g.Waste != waste })
 }
 
 // Alarm says what is down now, or is empty.
@@ -59,18 +61,16 @@ func (o *Overview) risksNotFound() (titles []string) {
 	return titles
 }
 
-func (o *Overview) writeRisks(out *terminal.Printer) {
-	for _, g := range o.RiskGroups() {
-		style := terminal.Yellow
-		if g.Grave {
-			style = terminal.Red
-		}
-		out.Line()
-		out.Line(terminal.Bold.Of(g.Title+": "), style.Sprintf("%d", len(g.Risks)))
-		out.Linef("  %s", some(g.Risks, 3))
-		if g.Command != "" {
-			out.Line(terminal.Dim.Of("  $ "), terminal.Green.Of(g.Command))
-		}
+func (g riskGroup) write(out *terminal.Printer) {
+	style := terminal.Yellow
+	if g.Grave {
+		style = terminal.Red
+	}
+	out.Line()
+	out.Line(terminal.Bold.Of(g.Title+": "), style.Sprintf("%d", len(g.Risks)))
+	out.Linef("  %s", some(g.Risks, 3))
+	if g.Command != "" {
+		out.Line(terminal.Dim.Of("  $ "), terminal.Green.Of(g.Command))
 	}
 }
 

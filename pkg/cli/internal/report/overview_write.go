@@ -16,9 +16,13 @@ func (o *Overview) Write(out *terminal.Printer) {
 		o.Outlook.writeTotals(out)
 	}
 	o.Drains.write(out)
-	o.writeRisks(out)
-	for _, f := range slices.Concat(o.Wrong(), o.Possible()) {
-		f.write(out)
+	for _, waste := range []bool{false, true} {
+		for _, g := range o.RiskGroups(waste) {
+			g.write(out)
+		}
+		for _, f := range o.shown(waste) {
+			f.write(out)
+		}
 	}
 	out.Line()
 	for _, note := range slices.Concat(o.Outlook.Caveats(), o.Autoscalers, o.Notes()) {
