@@ -50,7 +50,7 @@ func Remove(ctx context.Context, c client.Client, done func(object, change strin
 	if r.faults != nil {
 		return r.faults // The finalizers stay for as long as what they stand for.
 	}
-	r.releaseHolds(ctx, moves.Items)
+	r.releaseHolds(ctx)
 	r.releaseRequests(ctx)
 	return r.faults
 }
@@ -80,9 +80,12 @@ func (r *remover) releaseNodes(ctx context.Context) {
 	}
 }
 
-// releaseHolds deletes the moves that have not ended, which frees their room.
-func (r *remover) releaseHolds(ctx context.Context, moves []v1alpha1.PodMove) {
-	for _, move := range moves {
+// releaseHolds deletes the moves that have not ended, which frees their room. It lists them anew,
+// because under --force an evictor may have begun or ended some while the pods were read.
+func (r *remover) releaseHolds(ctx context.Context) {
+	var moves v1alpha1.PodMoveList
+	r.list(ctx, "podmoves", &moves)
+	for _, move := range moves.Items {
 		r.removeFinalizer(ctx, "podmove", move.DeepCopy(), v1alpha1.MoveFinalizer)
 		if move.Finished() {
 			continue
