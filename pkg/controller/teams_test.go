@@ -122,3 +122,20 @@ func TestRoomIsMadeOnceTheWindowOfThePodInTheWayOpens(t *testing.T) {
 	w.pass(61 * time.Minute)
 	w.wantEvictionsAt(3600)
 }
+
+func TestAChainIsMadeOnceTheWindowOfItsHelperOpens(t *testing.T) {
+	c := &fixture.Cluster{}
+	for _, node := range [][2]string{{"a", "2"}, {"b", "1"}, {"c", "2"}} {
+		c.Node(node[0])
+		c.Bare("on-"+node[0], node[0], fixture.CPU(node[1]))
+	}
+	c.ReplicaSet("large", []string{"a"}, fixture.CPU("1600m"))
+	small, _ := c.ReplicaSet("small", []string{"b"}, fixture.CPU("700m"))
+	c.DeploymentOf(small).Annotations = map[string]string{v1alpha1.WindowsAnnotation: "13:00-13:05"}
+	w := newWorld(t, c)
+	w.apply(`{intervalSeconds: 86400, protection: {allow: [SingleReplica]}, load: {high: {cpu: 70}, maxHelperMoves: 2}}`)
+	w.pass(59 * time.Minute)
+	w.wantEvictionsAt()
+	w.pass(10 * time.Minute)
+	w.want("evictions", w.status().TotalPodsEvicted, int32(2))
+}

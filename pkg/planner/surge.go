@@ -32,7 +32,7 @@ func SurgeFor(in Input, pod *cluster.Pod) *v1alpha1.RebalanceRequest {
 		}
 		in.Request = request
 		guard, err := in.Guard()
-		if err == nil && guard.CheckAt(pod, underWay) == nil {
+		if err == nil && guard.FirstRefusal(pod, underWay) == nil {
 			return request
 		}
 	}

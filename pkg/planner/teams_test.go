@@ -31,6 +31,21 @@ func TestAFrozenPodClearsTheWayForNoOther(t *testing.T) {
 	}
 }
 
+func TestAnEvacuationLiftsNoFreezeOnANodeThatStays(t *testing.T) {
+	const evacuation = `{drain: {evacuate: {taints: [doomed]}, maxHelperMoves: 2}}`
+	doomed := func() *fixture.Cluster {
+		c := nodes("b", "c")
+		c.Node("a", fixture.Taint("doomed", corev1.TaintEffectNoSchedule))
+		c.Bare("on-b", "b", fixture.CPU("1"))
+		c.Bare("on-c", "c", fixture.CPU("2"))
+		one(c, "large", "a", fixture.CPU("2500m"))
+		one(c, "small", "b", fixture.CPU("1"))
+		return c
+	}
+	wantMoves(t, plan(t, freeze(doomed(), "large"), evacuation).Moves, "small-0>c", "large-0>b")
+	wantMoves(t, plan(t, freeze(doomed(), "small"), evacuation).Moves)
+}
+
 func TestAFreezeStopsADrainAndAReviewedPlanButNoEvacuation(t *testing.T) {
 	const from = `from: {matchLabels: {kubernetes.io/hostname: a}}`
 	frozen := func(options ...fixture.NodeOption) *fixture.Cluster {

@@ -56,7 +56,7 @@ type Guard struct {
 
 // Leeway is what a goal may do that others may not. It is set before the first check, and its zero value allows least.
 type Leeway struct {
-	// Urgent is true if the pods are lost unless they move, so that they wait for no rollout, cooldown or window.
+	// Urgent is true if the pods are lost unless they move, so that they wait for no rollout or cooldown.
 	Urgent bool
 	// Decided is true if somebody else has decided that the pod goes, so that most protections do not apply.
 	Decided bool
@@ -163,10 +163,10 @@ func (g *Guard) table() []rule {
 }
 
 // Check returns why a pod must stay, or nil if it may move.
-func (g *Guard) Check(pod *cluster.Pod) *Refusal { return g.CheckAt(pod, false) }
+func (g *Guard) Check(pod *cluster.Pod) *Refusal { return g.FirstRefusal(pod, false) }
 
-// CheckAt applies the rules in order. For a pod that is lent, it leaves out those about making the replacement.
-func (g *Guard) CheckAt(pod *cluster.Pod, lent bool) *Refusal {
+// FirstRefusal applies the rules in order. For a pod that is lent, it leaves out those about making the replacement.
+func (g *Guard) FirstRefusal(pod *cluster.Pod, lent bool) *Refusal {
 	for _, r := range g.table() {
 		if r.beforeLoan && lent {
 			continue

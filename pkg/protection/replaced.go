@@ -12,7 +12,7 @@ import (
 // CheckReplaced is Check for a pod whose replacement is there already, so that only what the eviction
 // itself would harm still counts. The pod must be given as its ReplicaSet's, and the snapshot have it as lent.
 func (g *Guard) CheckReplaced(pod *cluster.Pod) *Refusal {
-	refusal := g.CheckAt(pod, true)
+	refusal := g.FirstRefusal(pod, true)
 	if refusal != nil {
 		return refusal
 	}

@@ -108,9 +108,10 @@ func (g *Guard) teamKeeps(pod *cluster.Pod, reason v1alpha1.Reason) string {
 	return ""
 }
 
-// outsideWindow does not keep a pod that is lost unless it moves.
+// outsideWindow does not keep a pod whose node is being evacuated. It does keep one that would only clear the way for such a pod.
 func (g *Guard) outsideWindow(pod *cluster.Pod) string {
-	if g.Urgent {
+	node := g.snapshot.Node(pod.Spec.NodeName)
+	if g.spec.Evacuates() && node != nil && cluster.Threatened(node.Node, g.spec.Drain.Evacuate) {
 		return ""
 	}
 	return g.teamKeeps(pod, v1alpha1.ReasonOutsideWindow)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -80,8 +81,13 @@ func TestNoMarkLiftsAnotherOrOptsAPodIn(t *testing.T) {
 }
 
 func TestOnlyAnOptOutStopsAnEvacuationOrASurge(t *testing.T) {
-	for _, leeway := range []Leeway{{Urgent: true}, {Urgent: true, Decided: true}} {
-		urgent := func(s *scene) { s.leeway = leeway }
+	surge := func(s *scene) { s.leeway = Leeway{Urgent: true, Decided: true} }
+	evacuation := func(s *scene) {
+		s.leeway = Leeway{Urgent: true}
+		s.spec.Drain = &v1alpha1.DrainGoal{Evacuate: &v1alpha1.Evacuation{Taints: []v1alpha1.Key{corev1.TaintNodeUnschedulable}}}
+		s.node.Spec.Unschedulable = true
+	}
+	for _, urgent := range []change{evacuation, surge} {
 		wantReason(t, "", urgent, marked("Deployment web", windows, "unreadable"), marked("Namespace default", frozen, "2030-01-01T00:00:00Z"))
 		wantReason(t, optedOut, urgent, marked("Deployment web", optOut, "false"))
 		wantReason(t, optedOut, urgent, marked("Namespace default", optOut, "false"))

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
@@ -21,23 +22,29 @@ func (p *pass) awaitsTeams() bool {
 	blockedBy := func(reason v1alpha1.Reason) bool {
 		return slices.ContainsFunc(p.status.Blocked, func(b v1alpha1.BlockedSummary) bool { return b.Reason == reason })
 	}
-	return p.continuous() && !p.running() && p.status.FailedRuns == 0 &&
-		blockedBy(v1alpha1.ReasonOutsideWindow) && !blockedBy(v1alpha1.ReasonMoveLimit)
+	mayWait := blockedBy(v1alpha1.ReasonOutsideWindow) || p.hasHelpers() && blockedBy(v1alpha1.ReasonNoTarget)
+	return p.continuous() && !p.running() && p.status.FailedRuns == 0 && mayWait && !blockedBy(v1alpha1.ReasonMoveLimit)
 }
+
+// hasHelpers reports whether pods may move only to clear the way. A plan does not list those that it could not use.
+func (p *pass) hasHelpers() bool { return ptr.Deref(p.spec.HelperMoves(), 0) > 0 }
 
 // noteOutsideWindow remembers one pod of each workload that a plan left to its window or freeze.
 func (p *pass) noteOutsideWindow(blocked []v1alpha1.BlockedPod) {
 	names := map[types.NamespacedName]bool{}
+	anyPod := false // A plan lists the pod that needs room, and not those in its way.
 	for _, b := range blocked {
-		if b.Reason == v1alpha1.ReasonOutsideWindow {
+		switch {
+		case b.Reason == v1alpha1.ReasonOutsideWindow && p.goal.Subject == planner.PendingPods,
+			b.Reason == v1alpha1.ReasonNoTarget && p.hasHelpers():
+			anyPod = true
+		case b.Reason == v1alpha1.ReasonOutsideWindow:
 			names[types.NamespacedName{Namespace: b.Namespace, Name: b.Pod}] = true
 		}
 	}
-	// A plan that makes room lists the Pending pod, and not those in its way.
-	anyPod := p.goal.Subject == planner.PendingPods
 	kept := map[types.UID]*cluster.Pod{}
 	guard, err := p.input().Guard()
-	if err == nil && len(names) > 0 {
+	if err == nil && (anyPod || len(names) > 0) {
 		for _, node := range p.snapshot.Nodes {
 			for _, pod := range node.Pods {
 				listed := anyPod || names[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}]
