@@ -29,6 +29,8 @@ type schema struct {
 	Values map[string]*schema `json:"patternProperties,omitempty"`
 	AllOf  []*schema          `json:"allOf,omitempty"`
 	AnyOf  []*schema          `json:"anyOf,omitempty"`
+	Not    *schema            `json:"not,omitempty"`
+	Keys   *schema            `json:"propertyNames,omitempty"`
 }
 
 // convert returns a schema that accepts all that the API server does, and as little more as it can.
@@ -77,11 +79,13 @@ func nullable(s *schema) *schema {
 
 var (
 	integerRange = regexp.MustCompile(`^type\(self\) != int \|\| \(self >= (\d+) && self <= (\d+)\)$`)
+	allowedKeys  = regexp.MustCompile(`^self\.all\(k, k in \['(.*)'\] \|\| k\.startsWith\('(.*)'\) \|\| k\.contains\('(.*)'\)\)$`)
 	presence     = regexp.MustCompile(`^(!?)has\(self\.(\w+)\)$`)
 )
 
-// translate adds a CEL rule of either form that JSON Schema can express: the range of a percentage, or a choice
-// among fields that are present or absent. The chart's requests.yaml counts the goals, and the evictor checks the rest.
+// translate adds a CEL rule of a form that JSON Schema can express: the range of a percentage, the names of
+// resources, or a choice among fields that are present or absent. The chart's requests.yaml counts the goals,
+// and the evictor checks the rest.
 func (s *schema) translate(rule string) {
 	bounds := integerRange.FindStringSubmatch(rule)
 	if bounds != nil {
@@ -90,16 +94,22 @@ func (s *schema) translate(rule string) {
 		s.Minimum, s.Maximum = &low, &high
 		return
 	}
-	choice := &schema{}
+	keys := allowedKeys.FindStringSubmatch(rule)
+	if keys != nil {
+		names, prefix, part := strings.ReplaceAll(keys[1], "', '", "|"), keys[2], keys[3]
+		s.Keys = &schema{Pattern: "^(" + names + ")$|^" + prefix + "|" + part}
+		return
+	}
+	choice, null := &schema{}, &schema{Type: []string{"null"}}
 	for term := range strings.SplitSeq(rule, " || ") {
 		match := presence.FindStringSubmatch(term)
 		if match == nil {
 			return
 		}
 		negated, field := match[1] != "", match[2]
-		option := &schema{Required: []string{field}}
+		option := &schema{Required: []string{field}, Properties: map[string]*schema{field: {Not: null}}}
 		if negated {
-			option = &schema{Properties: map[string]*schema{field: {Type: []string{"null"}}}}
+			option = &schema{Properties: map[string]*schema{field: null}}
 		}
 		choice.AnyOf = append(choice.AnyOf, option)
 	}

@@ -9,7 +9,8 @@ image:
   pullSecrets: []
 
 # RebalanceRequests, as specs by name. The evictor creates, edits and deletes them to match, and undoes
-# any other change but to suspend. One that names no goal evens out pod counts. For example:
+# any other change but to suspend. One that names no goal evens out pod counts, so write {} for a goal
+# without settings: Helm may drop an empty key. For example:
 #   hot-nodes: {intervalSeconds: 600, podScope: All, load: {high: {cpu: 80, memory: 80}}}
 #   drains: {podScope: All, surge: {}}
 requests: {}

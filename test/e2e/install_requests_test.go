@@ -64,6 +64,8 @@ func TestChartRefusesABadRequestByName(t *testing.T) {
 		`{lod: {}}`:                              "'/requests/hot': additional properties 'lod' not allowed",
 		`{load: {hihg: {cpu: 80}}}`:              "'/requests/hot/load': additional properties 'hihg' not allowed",
 		`{load: {high: {cpu: 800}}}`:             "/requests/hot/load/high/cpu",
+		`{load: {high: {mem: 80}}}`:              "'mem' does not match pattern",
+		`{drain: {from: null}}`:                  "/requests/hot/drain/from",
 		`{podScope: all, repair: {}}`:            "/requests/hot/podScope",
 		`{intervalSeconds: 10m, repair: {}}`:     "/requests/hot/intervalSeconds",
 		`{drain: {}}`:                            "'/requests/hot/drain': missing property 'from'",
@@ -78,9 +80,11 @@ func TestChartRefusesABadRequestByName(t *testing.T) {
 			t.Errorf("%s: %v, want an error with %q", spec, err, want)
 		}
 	}
-	_, err := e.template("evictor: {nodeTriggers: {spec: {lod: {}}}}")
-	if err == nil || !strings.Contains(err.Error(), "/evictor/nodeTriggers/spec") {
-		t.Errorf("a misspelt field in the node trigger's spec: %v", err)
+	for _, spec := range []string{"{lod: {}}", "{intervalSeconds: 60}"} {
+		_, err := e.template("evictor: {nodeTriggers: {spec: " + spec + "}}")
+		if err == nil || !strings.Contains(err.Error(), "/evictor/nodeTriggers/spec") {
+			t.Errorf("the node trigger's spec %s: %v", spec, err)
+		}
 	}
 }
 

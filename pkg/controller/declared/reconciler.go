@@ -41,6 +41,10 @@ type sighting struct {
 func NewReconciler(env controller.Env, requests []*v1alpha1.RebalanceRequest) *Reconciler {
 	r := &Reconciler{Env: env, wanted: map[string]*v1alpha1.RebalanceRequest{}, seen: map[string]sighting{}}
 	for _, request := range requests {
+		if request.Name == v1alpha1.PauseName { // It would be put back for ever, and nobody could pause.
+			log.Log.Error(errors.New("kubectl rebalance pause needs that name"), "Leaving a declared request out", "request", request.Name)
+			continue
+		}
 		r.wanted[request.Name] = request
 	}
 	r.Store.OnChange(func(old, current runtime.Object) {
@@ -117,8 +121,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (t
 	return 0, nil
 }
 
-// create makes a request that is missing. One that was suspended comes back so. One that had finished comes back
-// suspended too: if it stayed away, the next evictor to start would run it again.
+// create makes a request that is missing. One that was suspended comes back so. A one-shot request that had begun
+// comes back suspended too: if it stayed away, the next evictor to start would run it again.
 func (r *Reconciler) create(ctx context.Context, request *v1alpha1.RebalanceRequest, last sighting) error {
 	deleted := last.request
 	if deleted != nil && metav1.HasAnnotation(deleted.ObjectMeta, v1alpha1.WithdrawnAnnotation) {
@@ -129,8 +133,8 @@ func (r *Reconciler) create(ctx context.Context, request *v1alpha1.RebalanceRequ
 	if last.ours {
 		request.Spec.Suspend = suspended(deleted, request)
 		if alreadyRan(deleted, request) {
-			request.Spec.Suspend, request.Annotations[v1alpha1.AlreadyRanAnnotation] = true, "true"
-			note = "It was deleted, but the chart's values have it. It had finished, so it is suspended: resume it to run it again."
+			suspendAsRun(request)
+			note = "It was deleted, but the chart's values have it. " + hadItsRun
 		}
 	}
 	if err := r.Client.Create(ctx, request); err != nil {
@@ -142,16 +146,23 @@ func (r *Reconciler) create(ctx context.Context, request *v1alpha1.RebalanceRequ
 	return nil
 }
 
-// alreadyRan reports whether a deleted request had had the one run that its declaration asks for.
-func alreadyRan(deleted, wanted *v1alpha1.RebalanceRequest) bool {
-	if declaration(deleted) != declaration(wanted) {
+// alreadyRan reports whether a request has begun the one run that its declaration asks for. Putting it back as
+// it was declared would start another, with new limits.
+func alreadyRan(stored, wanted *v1alpha1.RebalanceRequest) bool {
+	if wanted.Spec.IntervalSeconds > 0 || redeclared(stored, wanted) {
 		return false
 	}
-	if deleted.Spec.Suspend {
-		return metav1.HasAnnotation(deleted.ObjectMeta, v1alpha1.AlreadyRanAnnotation)
+	if stored.Spec.Suspend {
+		return metav1.HasAnnotation(stored.ObjectMeta, v1alpha1.AlreadyRanAnnotation)
 	}
-	// Finished would not do, since a deletion that waits for a finalizer raises the generation.
-	return deleted.Status.Phase == v1alpha1.RequestCompleted || deleted.Status.Phase == v1alpha1.RequestFailed
+	return stored.Status.RunCount > 0 || stored.Status.Phase == v1alpha1.RequestCompleted
+}
+
+const hadItsRun = "It has had its one run, so it is suspended: resume it to run it again."
+
+func suspendAsRun(request *v1alpha1.RebalanceRequest) {
+	request.Spec.Suspend = true
+	metav1.SetMetaDataAnnotation(&request.ObjectMeta, v1alpha1.AlreadyRanAnnotation, "true")
 }
 
 // rewrite brings a request into line. It fails with a conflict if somebody has just changed it, or suspended it.
@@ -160,6 +171,11 @@ func (r *Reconciler) rewrite(ctx context.Context, stored, wanted *v1alpha1.Rebal
 	request.Spec = *wanted.Spec.DeepCopy()
 	request.Spec.Suspend = suspended(stored, wanted)
 	metav1.SetMetaDataAnnotation(&request.ObjectMeta, v1alpha1.DeclaredAnnotation, declaration(wanted))
+	note := "An edit was undone, since the chart's values have this request. Edit those; only suspend may be set here."
+	if alreadyRan(stored, wanted) && !equality.Semantic.DeepEqual(request.Spec.WithDefaults(), stored.Spec.WithDefaults()) {
+		suspendAsRun(request)
+		note += " " + hadItsRun
+	}
 	if !request.Spec.Suspend {
 		delete(request.Annotations, v1alpha1.AlreadyRanAnnotation)
 	}
@@ -171,7 +187,7 @@ func (r *Reconciler) rewrite(ctx context.Context, stored, wanted *v1alpha1.Rebal
 		return fmt.Errorf("rewriting the request: %w", err)
 	}
 	if !redeclared(stored, wanted) && request.Generation != stored.Generation {
-		r.announce(ctx, request, "An edit was undone, since the chart's values have this request. Edit those; only suspend may be set here.")
+		r.announce(ctx, request, note)
 	}
 	return nil
 }

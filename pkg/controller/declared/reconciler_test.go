@@ -208,3 +208,36 @@ func TestAnothersRequestIsLeftAloneAndNotReplacedInAnUninstall(t *testing.T) {
 	i.delete()
 	i.want("absent")
 }
+
+func TestPuttingBackStartsNoSecondRunOfAOneShotRequest(t *testing.T) {
+	begin := func(r *v1alpha1.RebalanceRequest) { r.Status.Phase, r.Status.RunCount = v1alpha1.RequestRunning, 1 }
+	enlarge := func(r *v1alpha1.RebalanceRequest) { r.Spec.BatchSize = new(int32(9)) }
+	for spec, want := range map[string]string{
+		"{repair: {}}": "Repair by 5, suspended", "{repair: {}, intervalSeconds: 60}": "Repair by 5",
+	} {
+		i := install(t, spec)
+		i.edit(begin)
+		i.want("Repair by 5")
+		i.delete()
+		i.want(want)
+
+		i = install(t, spec)
+		i.edit(begin)
+		i.edit(enlarge)
+		i.want(want)
+		i.edit(resume)
+		i.want("Repair by 5")
+	}
+}
+
+func TestTheNameOfThePauseIsNeverDeclared(t *testing.T) {
+	i := install(t, "null")
+	requests, err := load(t, v1alpha1.PauseName+": {suspend: true}")
+	i.must(err)
+	pause := types.NamespacedName{Name: v1alpha1.PauseName}
+	_, err = NewReconciler(i.r.Env, requests).Reconcile(t.Context(), pause)
+	i.must(err)
+	if i.api.Get(t.Context(), pause, &v1alpha1.RebalanceRequest{}) == nil {
+		t.Error("a request has the name that the pause needs")
+	}
+}
