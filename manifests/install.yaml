@@ -3035,6 +3035,7 @@ rules:
 ---
 # Source: kube-rebalancer/templates/access.yaml
 # A RoleBinding to this role lets a team use kubectl rebalance move in its namespace. The chart binds it to nobody.
+# It may not delete, because ended moves are the record of back-offs, cooldowns and the limits of a run.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -3043,7 +3044,7 @@ metadata:
     app.kubernetes.io/name: rebalance-mover
     app.kubernetes.io/part-of: kube-rebalancer
 rules:
-  - {apiGroups: [kore.boring.io], resources: [podmoves], verbs: [get, create, delete]}
+  - {apiGroups: [kore.boring.io], resources: [podmoves], verbs: [get, create]}
 
 ---
 # Source: kube-rebalancer/templates/access.yaml

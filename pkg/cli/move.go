@@ -176,8 +176,8 @@ func (a *app) checkMove(ctx context.Context, o *moveOptions, live *corev1.Pod,
 	return target, a.warn(c.Warnings...)
 }
 
-// createMove names the move after the pod's UID, so that a pod has one at most.
-// A move that ended with the pod still there gives way, unless it holds a back-off.
+// createMove names the move after the pod's UID, as the evictor does. If a move that has ended has that
+// name, it stays on record, and the new one gets a suffix.
 func createMove(ctx context.Context, c client.Client, pod *corev1.Pod, o *moveOptions) (*v1alpha1.PodMove, error) {
 	move := &v1alpha1.PodMove{
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: string(pod.UID)},
@@ -194,9 +194,7 @@ func createMove(ctx context.Context, c client.Client, pod *corev1.Pod, o *moveOp
 	case earlier.Status.BackoffUntil != nil && time.Now().Before(earlier.Status.BackoffUntil.Time):
 		return nil, exitWith(exitGoalUnmet, "the pod's last move failed (%s), so it stays until %s", earlier.Status.Reason, earlier.Status.BackoffUntil.UTC().Format(time.RFC3339))
 	default:
-		if err := client.IgnoreNotFound(c.Delete(ctx, earlier, client.Preconditions{UID: &earlier.UID})); err != nil {
-			return nil, fmt.Errorf("removing the pod's earlier move: %w", err)
-		}
+		move.Name, move.GenerateName = "", earlier.Name+"-"
 	}
 	if err := create(ctx, c, move); err != nil {
 		return nil, fmt.Errorf("creating the move: %w", err)

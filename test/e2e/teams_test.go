@@ -105,6 +105,8 @@ func TestATeamExplainsMovesAndLooksBackWithRightsInItsNamespaceOnly(t *testing.T
 	as := "-n " + e.Namespace + " --token " + token
 	status := authorizationv1.ResourceAttributes{Verb: "update", Group: v1alpha1.GroupVersion.Group, Resource: "podmoves", Subresource: "status"}
 	e.wantEqual("it may write a move's status", e.teamMay(status), false)
+	deletion := authorizationv1.ResourceAttributes{Verb: "delete", Group: v1alpha1.GroupVersion.Group, Resource: "podmoves"}
+	e.wantEqual("it may delete the record of a move", e.teamMay(deletion), false)
 
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: e.Namespace}}
 	e.update(namespace, func() { metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, v1alpha1.WindowsAnnotation, "00:00-24:00") })

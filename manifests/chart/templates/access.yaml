@@ -10,6 +10,7 @@ rules:
   - {apiGroups: [kore.boring.io], resources: [podmoves, rebalancerequests], verbs: [get, list, watch]}
 ---
 # A RoleBinding to this role lets a team use kubectl rebalance move in its namespace. The chart binds it to nobody.
+# It may not delete, because ended moves are the record of back-offs, cooldowns and the limits of a run.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -17,7 +18,7 @@ metadata:
   labels:
     {{- include "rebalancer.labels" "rebalance-mover" | nindent 4 }}
 rules:
-  - {apiGroups: [kore.boring.io], resources: [podmoves], verbs: [get, create, delete]}
+  - {apiGroups: [kore.boring.io], resources: [podmoves], verbs: [get, create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
