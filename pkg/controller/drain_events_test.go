@@ -132,6 +132,42 @@ func TestAnEvacuatedNodeGetsTheSameEvents(t *testing.T) {
 	w.wantEvents("spot")
 }
 
+func TestAnEvacuationThatIsGivenUpSaysSoAndItsRetryStartsAnew(t *testing.T) {
+	const evacuation = `{intervalSeconds: 30, drain: {evacuate: {taints: [node.kubernetes.io/unschedulable]}}}`
+	c := costly()
+	c.Node("b", fixture.Cordoned)
+	c.Bare("bare", "b")
+	w := newWorldWithEvents(t, c)
+	for range 2 {
+		w.apply(evacuation)
+		w.pass(time.Minute)
+		w.must(w.api.Delete(t.Context(), w.store.Snapshot().Request("r").DeepCopy()))
+		w.pass(time.Minute)
+	}
+	told := strings.Join(w.events["b"], "\n")
+	w.want(told, []int{strings.Count(told, "Normal DrainStarted"), strings.Count(told, "Warning DrainStopped")}, []int{2, 2})
+}
+
+// actions records the actions of the events with one reason.
+type actions map[string][]string
+
+func (a actions) Eventf(_, _ runtime.Object, _, reason, action, _ string, _ ...any) {
+	a[reason] = append(a[reason], action)
+}
+
+// The real recorder merges the events of one node that have the same reason and action.
+func TestEachCauseOfABlockedDrainIsAnEventOfItsOwn(t *testing.T) {
+	c := costly()
+	c.Node("b", fixture.Cordoned)
+	c.Bare("bare", "b")
+	c.Owned("batch/v1", "Job", "job", []string{"b"})
+	w, told := newWorld(t, c), actions{}
+	w.requests.Drains.Events = told
+	w.apply(`{intervalSeconds: 30, drain: {evacuate: {taints: [node.kubernetes.io/unschedulable]}}}`)
+	w.pass(time.Minute)
+	w.want("the actions", told["DrainBlocked"], []string{"Drain/NoController", "Drain/Job"})
+}
+
 func TestPodsThatBelongToTheirNodeAreNotBlocked(t *testing.T) {
 	for _, dryRun := range []bool{false, true} {
 		c := withNodePods(&fixture.Cluster{}, "a")

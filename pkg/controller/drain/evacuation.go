@@ -66,6 +66,12 @@ func moving(snapshot *cluster.Snapshot, node string) bool {
 	return slices.ContainsFunc(snapshot.OpenMoves, func(move *v1alpha1.PodMove) bool { return move.Status.Subject.Node == node })
 }
 
+// abandoned reports whether a drain's request is gone, and has left a pod that is neither moving nor terminating.
+func abandoned(snapshot *cluster.Snapshot, node *cluster.Node, request *v1alpha1.RebalanceRequest) bool {
+	stays := func(pod *cluster.Pod) bool { return !pod.PartOfNode() && pod.DeletionTimestamp == nil }
+	return snapshot.Request(request.Name) == nil && !moving(snapshot, node.Name) && slices.ContainsFunc(node.Pods, stays)
+}
+
 // Evacuations records the start and the end of each such drain as events on its node. It changes nothing, and
 // needs one worker only. A new leader announces the drains under way once more.
 type Evacuations struct {
@@ -130,6 +136,8 @@ func (e *Evacuations) Reconcile(_ context.Context, key types.NamespacedName) (ti
 		tellNode(e.Events, node, request, corev1.EventTypeNormal, eventFinished, "it is empty")
 	case !cluster.Closed(node.Node) && !threatens(request, node.Node):
 		tellNode(e.Events, node, request, corev1.EventTypeNormal, eventGivenBack, "somebody put it back into service")
+	case abandoned(snapshot, node, request):
+		tellNode(e.Events, node, request, corev1.EventTypeWarning, eventStopped, "it was deleted, and pods are left on the node")
 	default:
 		return evacuationPoll, nil
 	}

@@ -21,6 +21,7 @@ const (
 	eventStarted   = "DrainStarted"
 	eventBlocked   = "DrainBlocked"
 	eventFinished  = "DrainFinished"
+	eventStopped   = "DrainStopped"
 	eventGivenBack = "DrainGivenBack"
 )
 
@@ -35,11 +36,17 @@ const (
 // tellNode records an event that kubectl describe node shows. The request is nil if it is gone.
 func tellNode(recorder events.EventRecorder, node *cluster.Node, request *v1alpha1.RebalanceRequest,
 	eventType, reason, note string) {
+	tellNodeOf("Drain", recorder, node, request, eventType, reason, note)
+}
+
+// tellNodeOf names the action. The recorder takes events that differ only in their note for one, and keeps the first note.
+func tellNodeOf(action string, recorder events.EventRecorder, node *cluster.Node, request *v1alpha1.RebalanceRequest,
+	eventType, reason, note string) {
 	var related runtime.Object
 	if request != nil {
 		related, note = request, "RebalanceRequest "+request.Name+": "+note
 	}
-	recorder.Eventf(node.Node, related, eventType, reason, "Drain", "%.900s", note)
+	recorder.Eventf(node.Node, related, eventType, reason, action, "%.900s", note)
 }
 
 // announce tells the node, which is as it was before, and the request that the node has a new mark.
@@ -110,7 +117,7 @@ func (r *Reconciler) announceBlocked(snapshot *cluster.Snapshot, request *v1alph
 		if o.underway {
 			eventType = corev1.EventTypeWarning
 		}
-		tellNode(r.Events, snapshot.Node(o.node), request, eventType, eventBlocked, string(o.reason)+": "+o.message)
+		tellNodeOf("Drain/"+string(o.reason), r.Events, snapshot.Node(o.node), request, eventType, eventBlocked, string(o.reason)+": "+o.message)
 	}
 }
 

@@ -71,7 +71,7 @@ func Register(registry prometheus.Registerer, store *cluster.Store, leading <-ch
 		Moves.WithLabelValues(string(v1alpha1.MoveFailed), string(reason))
 	}
 	registry.MustRegister(Moves, Replacements, planning, gauges{store, leading}, savings{store, leading},
-		countByRequest(store, leading), countRepeats(store, leading, clock.RealClock{}))
+		countByRequest(store, leading, clock.RealClock{}), countRepeats(store, leading, clock.RealClock{}))
 }
 
 // leads reports whether the channel is closed.

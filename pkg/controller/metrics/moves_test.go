@@ -36,6 +36,7 @@ func wantSeries(t *testing.T, c prometheus.Collector, name string, want ...strin
 }
 
 // ended returns a move of the nth pod in a replica's line, which the next one replaced n minutes after Now.
+// Its request is named after the goal.
 func ended(app, replica string, n int, goal v1alpha1.Goal) *v1alpha1.PodMove {
 	uid := func(n int) types.UID { return types.UID(fmt.Sprint(app, replica, n)) }
 	at := testcluster.Now.Add(time.Duration(n) * time.Minute)
@@ -43,6 +44,7 @@ func ended(app, replica string, n int, goal v1alpha1.Goal) *v1alpha1.PodMove {
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: string(uid(n))},
 		Status: v1alpha1.PodMoveStatus{
 			Phase: v1alpha1.MoveSucceeded, Goal: goal, EvictedAt: new(metav1.NewTime(at)), FinishedAt: new(metav1.NewMicroTime(at)),
+			Request:     v1alpha1.RunReference{Name: string(goal)},
 			Subject:     v1alpha1.Subject{UID: uid(n), Controller: metav1.OwnerReference{Kind: "ReplicaSet", Name: app, UID: types.UID(app)}},
 			Replacement: v1alpha1.Replacement{UID: uid(n + 1)},
 		},
@@ -52,7 +54,8 @@ func ended(app, replica string, n int, goal v1alpha1.Goal) *v1alpha1.PodMove {
 func TestARequestsMovesAreCountedOnceAndGoWithIt(t *testing.T) {
 	const name = "rebalancer_request_moves_total"
 	store, leading := cluster.NewStore(), make(chan struct{})
-	counter := countByRequest(store, leading)
+	clock := clocktesting.NewFakePassiveClock(testcluster.Now)
+	counter := countByRequest(store, leading, clock)
 	request := fixture.Request("mend", v1alpha1.RebalanceRequestSpec{Repair: &v1alpha1.RepairGoal{}})
 	request.UID = "mend"
 	store.Put(request)
@@ -72,6 +75,8 @@ func TestARequestsMovesAreCountedOnceAndGoWithIt(t *testing.T) {
 
 	store.Delete(request)
 	end(2)
+	wantSeries(t, counter, name, `{goal="Repair",outcome="Succeeded",request=""} 1`, `{goal="Repair",outcome="Succeeded",request="mend"} 1`)
+	clock.SetTime(testcluster.Now.Add(afterlife))
 	wantSeries(t, counter, name, `{goal="Repair",outcome="Succeeded",request=""} 1`)
 }
 
@@ -83,6 +88,12 @@ func TestOnlyAReplicaThatMovesAgainIsARepeat(t *testing.T) {
 	set.UID = "web-abc"
 	set.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "Deployment", Name: "web", Controller: new(true)}}
 	store.Put(set)
+	for name, spec := range map[string]v1alpha1.RebalanceRequestSpec{
+		"Load": {Load: &v1alpha1.LoadGoal{}}, "Drain": {Drain: &v1alpha1.DrainGoal{}}, "Surge": {Surge: &v1alpha1.SurgeGoal{}},
+		"Recycle": {Recycle: &v1alpha1.RecycleGoal{}}, "Evacuation": {Drain: &v1alpha1.DrainGoal{Evacuate: &v1alpha1.Evacuation{}}},
+	} {
+		store.Put(fixture.Request(name, spec))
+	}
 	// These ended before the evictor started. By name, the later one comes first.
 	store.Put(ended("web-abc", "a", 9, v1alpha1.GoalLoad))
 	store.Put(ended("web-abc", "a", 10, v1alpha1.GoalDrain))
@@ -93,6 +104,8 @@ func TestOnlyAReplicaThatMovesAgainIsARepeat(t *testing.T) {
 	for n := range 50 {
 		store.Put(ended("large", fmt.Sprint(n, "-"), 0, v1alpha1.GoalLoad))
 		store.Put(ended("upgraded", "a", n, v1alpha1.GoalSurge))
+		store.Put(ended("evacuated", "a", n, "Evacuation"))
+		store.Put(ended("drained", "a", n, "Deleted"))
 		store.Put(ended("recycled", "a", n, v1alpha1.GoalRecycle))
 	}
 	wantSeries(t, gauge, name, `{workload="Deployment/web",workload_namespace="shop"} 3`)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 
 // The label is not "namespace", which Prometheus gives the evictor's own.
 var repeatedMoves = prometheus.NewDesc("rebalancer_repeated_moves",
-	"Most times that one replica of a workload was moved in six hours, for the 20 highest above 1. Surges and recycling do not count.",
+	"Most times that one replica of a workload was moved in six hours, for the 20 highest above 1. Evacuations, surges and recycling do not count.",
 	[]string{"workload_namespace", "workload"}, nil)
 
 // repeats finds the workloads that keep being moved. It follows each replica from pod to replacement, because a
@@ -68,14 +69,20 @@ func countRepeats(store *cluster.Store, leading <-chan struct{}, clock clock.Pas
 	return r
 }
 
-// add passes over a surge, where somebody else evicts, and recycling, which replaces pods again and again on purpose.
+// add counts the moves that a request chose to make. In a node upgrade, one replica may well have to leave several
+// nodes in turn, so urgent moves do not count. Nor do those whose request is gone, since it may have been urgent.
 func (r *repeats) add(move *v1alpha1.PodMove) {
-	status := &move.Status
-	if status.EvictedAt == nil || status.Goal == v1alpha1.GoalSurge || status.Goal == v1alpha1.GoalRecycle {
+	status, snapshot := &move.Status, r.store.Snapshot()
+	request := snapshot.Request(status.Request.Name)
+	if status.EvictedAt == nil || request == nil {
+		return
+	}
+	goal := planner.GoalOf(&request.Spec)
+	if goal.Urgent || goal.Recurs {
 		return
 	}
 	owner := &status.Subject.Controller
-	controller, known := r.store.Snapshot().Workload(owner.UID).Controller.(metav1.Object)
+	controller, known := snapshot.Workload(owner.UID).Controller.(metav1.Object)
 	if known {
 		owner = cmp.Or(metav1.GetControllerOfNoCopy(controller), owner)
 	}

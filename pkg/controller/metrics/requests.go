@@ -3,9 +3,11 @@ package metrics
 import (
 	"maps"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/clock"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
@@ -15,14 +17,20 @@ var requestMoves = prometheus.NewDesc("rebalancer_request_moves_total",
 	"Moves that ended, by request. That is empty for a move written by hand, or one that outlasted its request.",
 	[]string{"request", "goal", "outcome"}, nil)
 
-// byRequest counts the moves of each request for as long as that exists. It is a metric of its own, so that no
-// sum over rebalancer_moves_total falls when a request is deleted.
+// afterlife is how long a deleted request keeps its series. kubectl rebalance drain deletes its request as soon
+// as the last move ends, and that move must still be scraped.
+const afterlife = 10 * time.Minute
+
+// byRequest counts the moves of each request until that has been deleted for a while. It is a metric of its own,
+// so that no sum over rebalancer_moves_total falls when a request is deleted.
 type byRequest struct {
 	store   *cluster.Store
 	leading <-chan struct{}
+	clock   clock.PassiveClock
 
-	mu     sync.Mutex
-	counts map[requestSeries]int
+	mu        sync.Mutex
+	counts    map[requestSeries]int
+	deletedAt map[string]time.Time
 }
 
 type requestSeries struct {
@@ -31,8 +39,8 @@ type requestSeries struct {
 	outcome v1alpha1.MovePhase
 }
 
-func countByRequest(store *cluster.Store, leading <-chan struct{}) *byRequest {
-	c := &byRequest{store: store, leading: leading, counts: map[requestSeries]int{}}
+func countByRequest(store *cluster.Store, leading <-chan struct{}, clock clock.PassiveClock) *byRequest {
+	c := &byRequest{store: store, leading: leading, clock: clock, counts: map[requestSeries]int{}, deletedAt: map[string]time.Time{}}
 	store.OnChange(c.observe)
 	return c
 }
@@ -42,7 +50,8 @@ func (c *byRequest) observe(old, current runtime.Object) {
 	if wasRequest && current == nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		maps.DeleteFunc(c.counts, func(series requestSeries, _ int) bool { return series.request == gone.Name })
+		c.deletedAt[gone.Name] = c.clock.Now()
+		c.forgetDeleted()
 		return
 	}
 	move := justEnded(old, current)
@@ -58,6 +67,19 @@ func (c *byRequest) observe(old, current runtime.Object) {
 		series.request = request.Name
 	}
 	c.counts[series]++
+}
+
+// forgetDeleted drops the series of the requests whose afterlife is over, unless another has taken the name.
+func (c *byRequest) forgetDeleted() {
+	for name, at := range c.deletedAt {
+		if c.clock.Since(at) < afterlife {
+			continue
+		}
+		delete(c.deletedAt, name)
+		if c.store.Snapshot().Request(name) == nil {
+			maps.DeleteFunc(c.counts, func(series requestSeries, _ int) bool { return series.request == name })
+		}
+	}
 }
 
 // justEnded returns the move that a change in the Store has ended, or nil.
@@ -87,6 +109,7 @@ func (c *byRequest) Collect(out chan<- prometheus.Metric) {
 		}
 	}
 	c.mu.Lock()
+	c.forgetDeleted()
 	maps.Copy(counts, c.counts)
 	c.mu.Unlock()
 	for series, count := range counts {

@@ -15,7 +15,8 @@ var Kinds = []*Kind{
 	evacuationKind, makeRoomKind, repairKind, shareKind, drainKind, loadKind, packingKind, countsKind, recycleKind, surgeKind,
 }
 
-// Kind is what a goal says of itself, in its own file. Other code goes by this, and never by a goal's name.
+// Kind is what a goal says of itself, in its own file. Code that treats goals differently goes by these traits.
+// It names a goal only to read or write that goal's own fields.
 type Kind struct {
 	// Name is the field of the spec. Kinds that share one tell by asked which of them a spec means.
 	Name  v1alpha1.Goal
@@ -39,6 +40,8 @@ type Kind struct {
 	Urgent bool
 	// Passive is true if it moves a pod only when somebody else asks to evict it. Its requests have no runs.
 	Passive bool
+	// Recurs is true if it replaces one replica again and again on purpose.
+	Recurs bool
 
 	Words
 }

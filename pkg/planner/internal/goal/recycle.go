@@ -15,7 +15,7 @@ import (
 )
 
 var recycleKind = &Kind{
-	Name: v1alpha1.GoalRecycle, build: newRecycle, Subject: Pods,
+	Name: v1alpha1.GoalRecycle, build: newRecycle, Subject: Pods, Recurs: true,
 	Words: Words{
 		Aim: recycleAim, Figure: "Pods past a limit", Idle: "No pod in scope is past a limit.",
 		UnmetNodes: "Nodes with a pod past a limit", Unmet: "past a limit", Met: "recycled",
