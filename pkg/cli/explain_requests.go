@@ -112,7 +112,11 @@ func (q inquiry) whyAssumed(inForce int) string {
 }
 
 func (q inquiry) ask(ctx context.Context, base *v1alpha1.RebalanceRequest) (explained, error) {
-	request, err := q.flags.policy.Apply(base, q.scope, q.cluster.APINodes())
+	scope := q.scope
+	if len(base.Spec.Namespaces) > 0 { // A request that lists its namespaces is never widened.
+		scope = slices.DeleteFunc(slices.Clone(scope), func(name string) bool { return !slices.Contains(base.Spec.Namespaces, name) })
+	}
+	request, err := q.flags.policy.Apply(base, scope, q.cluster.APINodes())
 	if err != nil {
 		return explained{}, err
 	}

@@ -120,6 +120,45 @@ func TestExplainSaysWhatItAssumesAndWhatHoldsARequestUp(t *testing.T) {
 	wantText(t, stderr, "all evictions are paused")
 }
 
+func TestExplainShowsTheRequestThatCoversAWorkloadAndWhyItsPodsStay(t *testing.T) {
+	c, deployment, _ := governed(t, map[string]string{
+		"a-elsewhere": `{intervalSeconds: 60, namespaces: [other], repair: {}}`, "b-mine": `{intervalSeconds: 60, podScope: All, load: {high: {cpu: 90}}}`,
+	})
+	deployment.Annotations = map[string]string{v1alpha1.FrozenUntilAnnotation: "2020-01-07"}
+	save(t, "dump.json", c.Objects...)
+	text := succeed(t, "explain deployment/web -f dump.json")
+	wantText(t, text, "Request: b-mine", "pods stay for OutOfScope", "web-0 a stays (OutsideWindow)", "until the team corrects it")
+	if strings.Contains(text, "BREAKS") {
+		t.Errorf("a goal that looks at no rule speaks of broken ones:\n%s", text)
+	}
+	wantText(t, succeed(t, "explain pod/web-0 -f dump.json --request a-elsewhere"), "Widen --namespace")
+	if text := succeed(t, "explain node/a -n shop -f dump.json"); strings.Contains(text, "cannot be planned") {
+		t.Errorf("a request for another namespace is called invalid:\n%s", text)
+	}
+}
+
+func TestExplainSaysThatASurgeStandsAsideForAPodThatOptedOut(t *testing.T) {
+	c, deployment, _ := governed(t, map[string]string{"drains": `{surge: {}, podScope: All}`})
+	deployment.Annotations = map[string]string{v1alpha1.OptInLabel: "false"}
+	save(t, "dump.json", c.Objects...)
+	for _, subject := range []string{"pod/web-0", "deployment/web"} {
+		text := succeed(t, "explain -f dump.json "+subject)
+		wantText(t, text, "stays (OptedOut): a drain's eviction would not wait for its replacement")
+		if strings.Contains(text, "starts first") {
+			t.Errorf("%s is promised a replacement first:\n%s", subject, text)
+		}
+	}
+}
+
+func TestExplainWarnsOfARequestThatWouldMoveNothing(t *testing.T) {
+	for field, want := range map[string]string{"suspend": "the request is suspended", "dryRun": "the request is a dry run"} {
+		c, _, _ := governed(t, map[string]string{"idle": "{" + field + ": true, podScope: All, load: {high: {cpu: 50}}}"})
+		save(t, "dump.json", c.Objects...)
+		_, stderr, _ := execute("", "explain pod/web-0 -f dump.json --request idle")
+		wantText(t, stderr, want)
+	}
+}
+
 func TestASnapshotKeepsATeamsMarksAndNoOtherLabelOfAWorkload(t *testing.T) {
 	c, deployment, _ := governed(t, map[string]string{"relieve": relieve})
 	deployment.Labels = map[string]string{v1alpha1.OptInLabel: "false", "owner": "top-secret"}

@@ -112,6 +112,12 @@ func holdUps(in planner.Input) (warnings []string) {
 	if paused := pause.In(in.Snapshot); paused != "" {
 		warnings = append(warnings, paused+resumeHint)
 	}
+	if in.Request.Spec.Suspend {
+		warnings = append(warnings, "the request is suspended, so no pod would move until it is resumed")
+	}
+	if in.Request.Spec.DryRun {
+		warnings = append(warnings, "the request is a dry run, so it moves no pod")
+	}
 	if open, err := in.Request.Spec.InWindow(in.Now); err == nil && !open {
 		warnings = append(warnings, "none of the request's windows is open now, so no pod would move until one is")
 	}

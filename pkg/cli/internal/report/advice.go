@@ -22,16 +22,20 @@ const howToGetReadings = "Readings come from metrics.k8s.io and last three minut
 // notice is what must be said before all else, because no goal can move a pod.
 func (p *Plan) notice() string {
 	spec := p.Policy.Spec
-	narrowed := len(spec.Namespaces)+len(spec.ExcludeNamespaces) > 0 || spec.Selector.Phrase("")+spec.NamespaceSelector.Phrase("") != ""
 	switch {
 	case p.Summary.PodsInScope > 0:
 		return ""
 	case spec.PodScope == v1alpha1.ScopeAll:
 		return "No pod is in scope, so nothing can move."
-	case narrowed:
+	case narrowed(spec):
 		return "No pod of those selected has opted in, so nothing can move. Add --all-pods to see what could."
 	}
 	return "No pod has opted in, so nothing can move. Add --all-pods to see what could."
+}
+
+// narrowed reports whether a request leaves out some namespaces or pods, whether or not they have opted in.
+func narrowed(spec *v1alpha1.RebalanceRequestSpec) bool {
+	return len(spec.Namespaces)+len(spec.ExcludeNamespaces) > 0 || spec.Selector.Phrase("")+spec.NamespaceSelector.Phrase("") != ""
 }
 
 func (p *Plan) advise() (advice []string) {
@@ -126,10 +130,13 @@ func remedyFor(reason v1alpha1.Reason, spec *v1alpha1.RebalanceRequestSpec) stri
 	}
 	switch reason {
 	case v1alpha1.ReasonOutOfScope:
-		if spec.PodScope != v1alpha1.ScopeAll {
-			return "add --all-pods, or opt more workloads in."
+		switch {
+		case spec.PodScope == v1alpha1.ScopeAll:
+			return "widen --namespace or --selector, or give --scheduler-config if the pods name a profile of your own."
+		case narrowed(spec):
+			return "widen --namespace or --selector or, for pods that have not opted in, add --all-pods."
 		}
-		return "widen --namespace or --selector, or give --scheduler-config if the pods name a profile of your own."
+		return "add --all-pods, or opt more workloads in."
 	case v1alpha1.ReasonSystemPod, v1alpha1.ReasonJob, v1alpha1.ReasonUnknownController, v1alpha1.ReasonLocalStorage:
 		return fmt.Sprintf("if evicting such pods is acceptable, add --allow %s.", reason)
 	case v1alpha1.ReasonSingleReplica:
@@ -152,7 +159,7 @@ func remedyFor(reason v1alpha1.Reason, spec *v1alpha1.RebalanceRequestSpec) stri
 	case v1alpha1.ReasonStaleRevision:
 		return "finish the update by deleting the old pods yourself, or revert the StatefulSet's template."
 	case v1alpha1.ReasonOutsideWindow:
-		return "wait for the window or the end of the freeze, or have the team change its annotation; no flag lifts it."
+		return "no flag lifts it. Wait for the window or the end of the freeze; a value that cannot be read keeps the pods until the team corrects it."
 	case v1alpha1.ReasonCooldown:
 		return "wait, or lower --cooldown."
 	case v1alpha1.ReasonBackoff:

@@ -113,6 +113,8 @@ func NewPodExplanation(in planner.Input, survey *planner.Survey, pod *cluster.Po
 		e.Refusal = protection.Refuse(v1alpha1.ReasonNoBenefit, "its node is %s", outsideSelector)
 	case needless && e.Policy.kind.Passive:
 		e.Refusal = protection.Refuse(v1alpha1.ReasonNoBenefit, "%s; its replacement would then start first", onlyWhenAsked)
+	case e.Refusal != nil && e.Policy.kind.Passive:
+		e.Refusal, e.Order, e.OrderCause = e.Policy.inItsWords(e.Refusal), v1alpha1.OrderEvictFirst, ""
 	}
 	e.Downtime = why.To != "" && why.Order == v1alpha1.OrderEvictFirst && in.Snapshot.OnlyReady(pod)
 	if why.Refusal != nil {

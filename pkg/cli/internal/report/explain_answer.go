@@ -52,6 +52,14 @@ func Unplanned(request *v1alpha1.RebalanceRequest, err error) Answer {
 
 const onlyWhenAsked = "a surge acts only when somebody else evicts a pod from a closed node"
 
+// inItsWords says what a protection means under the policy's goal. A surge keeps no pod in place: it only stands aside.
+func (p Policy) inItsWords(refusal *protection.Refusal) *protection.Refusal {
+	if refusal == nil || !p.kind.Passive {
+		return refusal
+	}
+	return protection.Refuse(refusal.Reason, "a drain's eviction would not wait for its replacement, because %s", refusal.Message)
+}
+
 func (p Policy) answer(verdict string, w weight) Answer {
 	if p.kind.Passive && w > movesNow {
 		w = passive
@@ -97,7 +105,7 @@ func (e *PendingExplanation) Answer() Answer {
 
 // Answer sums the explanation up.
 func (e *WorkloadExplanation) Answer() Answer {
-	w, reasons := content, []string{}
+	w, reasons := uncovered, []string{}
 	for _, pod := range e.Pods {
 		switch {
 		case pod.move != nil && pod.move.Status.Request.Name == e.Policy.Name:
@@ -106,6 +114,8 @@ func (e *WorkloadExplanation) Answer() Answer {
 			w = min(w, moves)
 		case pod.Refusal != nil:
 			w, reasons = min(w, weightOf(pod.Refusal)), append(reasons, string(pod.Refusal.Reason))
+		case !pod.Leaving:
+			w = min(w, content)
 		}
 	}
 	verdict := e.summary()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
 // WorkloadExplanation is what explain prints for a Deployment or a StatefulSet.
@@ -45,6 +46,17 @@ func (p *Plan) ExplainWorkload(wanted WorkloadName) (*WorkloadExplanation, error
 	name := found[0]
 	e := &WorkloadExplanation{WorkloadName: name, Policy: p.Policy}
 	e.Pods = fatesOf(in.Snapshot, made, pods[name])
+	guard, err := in.Guard()
+	if err != nil {
+		return nil, err
+	}
+	// The plan explains only the pods that its goal objects to. The others get the answer that each would get by itself.
+	for i, pod := range pods[name] {
+		fate := &e.Pods[i]
+		if fate.To == "" && fate.Refusal == nil && !fate.Leaving {
+			fate.Refusal = p.Policy.inItsWords(guard.Check(pod))
+		}
+	}
 	slices.SortFunc(e.Pods, func(a, b PodFate) int { return cmp.Compare(a.Pod, b.Pod) })
 	var before, after []*cluster.Node
 	for _, pod := range e.Pods {
@@ -82,10 +94,14 @@ func (e *WorkloadExplanation) Write(out *terminal.Printer) {
 	e.writeHeadline(out, terminal.Bold.Sprintf("%s in %s: ", e.WorkloadName, e.Namespace), terminal.Plain.Of(e.summary()))
 	e.Policy.write(out)
 	out.Line()
-	state := func(title string, s WorkloadState) []terminal.Text {
-		return terminal.Row(title, counts(s.Zones), counts(s.CapacityTypes), cmp.Or(strings.Join(s.Breaks, ","), "nothing"))
+	header := []string{"", "ZONES", "CAPACITY"}
+	if e.Policy.kind.Subject != planner.Nodes { // Such a goal looks at no rule, so it cannot say that none is broken.
+		header = append(header, "BREAKS THIS GOAL BY")
 	}
-	out.Table([]string{"", "ZONES", "CAPACITY", "BREAKS"}, [][]terminal.Text{state("Now", e.Before), state("After the plan", e.After)})
+	state := func(title string, s WorkloadState) []terminal.Text {
+		return terminal.Row(title, counts(s.Zones), counts(s.CapacityTypes), cmp.Or(strings.Join(s.Breaks, ","), "nothing"))[:len(header)]
+	}
+	out.Table(header, [][]terminal.Text{state("Now", e.Before), state("After the plan", e.After)})
 	out.Line()
 	out.Table([]string{"POD", "NODE", "PLAN"}, rows)
 	e.write(out)
