@@ -31,7 +31,8 @@ func audit(s *solver.Solver) (inScope int, _ []string) {
 			if !s.Request.Guard.InScope(pod) {
 				continue
 			}
-			if inScope++; inScope == 1 {
+			inScope++
+			if inScope == 1 {
 				need("PodDisruptionBudget", "if the cluster has any, they were not checked")
 				if s.Request.Spec.Order == v1alpha1.OrderStartFirst {
 					need("Deployment", "no replacement is known to be allowed to start first")
@@ -76,7 +77,12 @@ func noReadings(s *solver.Solver) string {
 	return text
 }
 
+// droppedDefaults returns the disposable volumes that a request may have left out by mistake. One that keeps
+// local storage on purpose has made none.
 func droppedDefaults(spec *v1alpha1.RebalanceRequestSpec) sets.Set[string] {
+	if slices.Contains(spec.Protection.Keep, v1alpha1.ReasonLocalStorage) {
+		return nil
+	}
 	defaults := new(v1alpha1.RebalanceRequestSpec).WithDefaults().Protection.DisposableVolumes
 	return sets.New(defaults...).Delete(spec.Protection.DisposableVolumes...)
 }
@@ -85,7 +91,7 @@ func auditPod(pod *cluster.Pod, need func(kind, consequence string)) {
 	if owner := pod.Owner(); owner != nil && protection.Replicated(owner) {
 		need(owner.Kind, "replicas were counted from the pods' owner references, and templates were not checked")
 	}
-	if slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }) {
+	if pod.HasClaim() {
 		need("PersistentVolumeClaim", "pods with claims cannot be checked, so they stay")
 		need("PersistentVolume", "pods with claims cannot be checked, so they stay")
 		need("CSINode", "limits on attached volumes were not checked")

@@ -245,7 +245,8 @@ func (p *pass) prune(ctx context.Context) (time.Duration, error) {
 			until = c.LastTransitionTime.Time
 		}
 	}
-	if until = until.Add(p.Moves.Retention); p.now.Before(until) {
+	until = until.Add(p.Moves.Retention)
+	if p.now.Before(until) {
 		return p.Until(until), nil
 	}
 	return 0, p.Delete(ctx, p.request)

@@ -142,7 +142,8 @@ func (p *pass) placeholderRefusal() (refusal string) {
 
 func (p *pass) recordBlocked(blocked []v1alpha1.BlockedPod) {
 	p.noteOutsideWindow(blocked)
-	if p.status.Blocked, p.status.Skipped = planner.Summarize(blocked), nil; p.spec.Plan != nil {
+	p.status.Blocked, p.status.Skipped = planner.Summarize(blocked), nil
+	if p.spec.Plan != nil {
 		p.status.Skipped = blocked[:min(len(blocked), maxListed)]
 	}
 	if i := slices.IndexFunc(p.status.Blocked, func(b v1alpha1.BlockedSummary) bool { return b.Reason == v1alpha1.ReasonConflict }); i >= 0 {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -83,12 +82,7 @@ func NewPreview(ctx context.Context, in planner.Input, names []string, o *Option
 	}
 
 	judge := newJudge(o, in.Snapshot, &plan.Plan)
-	preview := &Preview{Nodes: names, Pods: []Pod{}, Warnings: []string{}}
-	for _, warning := range plan.Warnings {
-		if !strings.HasPrefix(warning, "protection.") { // That is advice on a request, which the user has not written.
-			preview.Warnings = append(preview.Warnings, warning)
-		}
-	}
+	preview := &Preview{Nodes: names, Pods: []Pod{}, Warnings: append([]string{}, plan.Warnings...)}
 	for _, name := range names {
 		for _, pod := range in.Snapshot.Node(name).Pods {
 			if mustLeave(pod) {

@@ -86,9 +86,13 @@ func (f *Finding) Record(plain, best Attempt, better []Attempt) {
 	f.Option, f.best = f.optionOf(plain), f.optionOf(best)
 	for _, a := range better {
 		gain := a.Plan.Mended() - plain.Plan.Mended()
-		text := fmt.Sprintf("%s %s, in %s", a.Flags, effectOf(a.Plan.Policy.kind, a.Plan.Mended()), terminal.Count(len(a.Plan.Moves), "move"))
-		f.Advice = append(f.Advice, Advice{a.Flags, gain, a.Cost, text, f.optionOf(a)})
+		f.Advice = append(f.Advice, Advice{a.Flags, gain, a.Cost, a.Flags + " " + a.Plan.effect(), f.optionOf(a)})
 	}
+}
+
+// effect says what the plan does, such as "relieves 4 nodes, in 9 moves".
+func (p *Plan) effect() string {
+	return effectOf(p.Policy.kind, p.Mended()) + ", in " + terminal.Count(len(p.Moves), "move")
 }
 
 func (f *Finding) optionOf(a Attempt) Option {
@@ -204,7 +208,7 @@ func (f *Finding) Obstacles() string {
 func (f *Finding) Trades() (sentences []string) {
 	for _, a := range f.Advice {
 		if a.Cost != "" {
-			sentences = append(sentences, fmt.Sprintf("With %s, but %s.", strings.Replace(a.Text, a.Flags, a.Flags+" it", 1), a.Cost))
+			sentences = append(sentences, fmt.Sprintf("With %s it %s, but %s.", a.Flags, a.plan.effect(), a.Cost))
 		}
 	}
 	return sentences

@@ -13,7 +13,6 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/price"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
-	"github.com/kube-rebalancer/rebalancer/pkg/protection"
 )
 
 // Pin is a pod that keeps its node from being emptied.
@@ -24,11 +23,6 @@ type Pin struct {
 }
 
 func (p Pin) String() string { return fmt.Sprintf("%s/%s (%s)", p.Namespace, p.Pod, p.Reason) }
-
-// pins reports whether a pod stays for a reason of its own, and not only because its node does.
-func pins(pod v1alpha1.BlockedPod, node *protection.Refusal) bool {
-	return pod.Reason != v1alpha1.ReasonDrainBlocked && pod.Reason != v1alpha1.ReasonDaemonSet && pod.Message != node.Message
-}
 
 func (p *Plan) addSavings(in planner.Input, made *planner.Report) {
 	hasPrice := func(c NodeChange) bool { return c.HourlyPrice != nil }

@@ -78,7 +78,8 @@ func (n *Nodes) compare(in planner.Input, node *cluster.Node, row *Node) {
 		if amount, measured := use.Most.Of(l.Resource); known && measured {
 			l.Requested = new(percent(load.Of(node.Info, l.Resource)))
 			l.Used = new(percent(load.Share(amount, load.Allocatable(node.Info, l.Resource))))
-			if n.beside = usedTitle; in.Request.Spec.ByUsage() {
+			n.beside = usedTitle
+			if in.Request.Spec.ByUsage() {
 				n.beside, l.Percent = "REQUESTED", *l.Used
 			}
 		}
@@ -159,7 +160,8 @@ func (n *Nodes) writeHistogram(out *terminal.Printer) {
 	var all, overloaded [bands]int
 	for _, node := range n.Nodes {
 		band := min(max(int(math.Ceil(node.fullest().Percent/10))-1, 0), bands-1)
-		if all[band]++; node.Unmet {
+		all[band]++
+		if node.Unmet {
 			overloaded[band]++
 		}
 	}

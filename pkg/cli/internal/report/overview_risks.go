@@ -18,6 +18,8 @@ type riskGroup struct {
 	Grave bool
 	// Waste is true for what costs money, but puts nothing at risk.
 	Waste bool
+	// NeedsZones is true for what is not looked for in a cluster without zones.
+	NeedsZones bool
 	// Shifts is true for what moves can make better or worse.
 	Shifts bool
 	// Command tells more.
@@ -29,7 +31,8 @@ func riskGroupsOf(r *whatif.Risks) []riskGroup {
 	return []riskGroup{
 		{Title: "Workloads with no replica running", Risks: r.Down, Grave: true, Shifts: true},
 		{Title: "Nodes that are not Ready", Risks: r.NotReadyNodes, Grave: true},
-		{Title: "Zones whose loss would leave a workload short", Risks: r.FatalZones, Grave: true, Shifts: true, Command: loseEach + corev1.LabelTopologyZone},
+		{Title: "Zones whose loss would leave a workload short", Risks: r.FatalZones, Grave: true, Shifts: true, NeedsZones: true,
+			Command: loseEach + corev1.LabelTopologyZone},
 		{Title: "Nodes whose loss would leave a workload short", Risks: r.FatalNodes, Grave: true, Shifts: true, Command: loseEach + corev1.LabelHostname},
 		{Title: "Single points of failure", Risks: r.SinglePoints, Shifts: true},
 		{Title: "Budgets that never allow a disruption", Risks: r.StuckBudgets},
@@ -54,7 +57,7 @@ func (o *Overview) Alarm() string {
 // risksNotFound names the lists that are empty.
 func (o *Overview) risksNotFound() (titles []string) {
 	for _, g := range riskGroupsOf(o.Risks) {
-		if len(g.Risks) == 0 && (o.zoned || !strings.HasPrefix(g.Title, "Zones")) {
+		if len(g.Risks) == 0 && (o.zoned || !g.NeedsZones) {
 			titles = append(titles, strings.ToLower(g.Title[:1])+g.Title[1:])
 		}
 	}

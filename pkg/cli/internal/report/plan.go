@@ -128,14 +128,17 @@ func changesOf(in planner.Input, made *planner.Report) []NodeChange {
 		byName[move.To].Takes++
 	}
 	words := planner.GoalOf(&in.Request.Spec).Words
+	drains := map[string]planner.Drain{}
 	for _, drain := range made.Drains {
+		drains[drain.Node] = drain
 		byName[drain.Node].Refusal = drain.Refusal
 		if drain.Refusal == nil {
 			byName[drain.Node].Outcome = words.Met // also if it has no pod to give
 		}
 	}
 	for _, pod := range made.Blocked {
-		if c := byName[pod.Node]; c != nil && c.Refusal != nil && pins(pod, c.Refusal) {
+		if drains[pod.Node].PinnedBy(pod) {
+			c := byName[pod.Node]
 			c.PinnedBy = append(c.PinnedBy, Pin{pod.Namespace, pod.Pod, pod.Reason})
 		}
 	}

@@ -260,7 +260,8 @@ func (b *Board) Next(pod *cluster.Pod) *cluster.Pod {
 		return next
 	}
 	// A StatefulSet's partition gives siblings different templates.
-	if next = replacement.Of(b.Snapshot, pod); next == pod && b.Snapshot.Workload(pod.ControllerUID()).TemplateOf(pod) != nil {
+	next = replacement.Of(b.Snapshot, pod)
+	if next == pod && b.Snapshot.Workload(pod.ControllerUID()).TemplateOf(pod) != nil {
 		b.unchanged[key] = true
 	} else {
 		b.next[pod] = next
@@ -274,8 +275,9 @@ func (b *Board) Asks(pod *cluster.Pod) []int64 {
 	key := pod.Class()
 	requests, known := b.asked[key]
 	if !known {
+		requests = b.Next(pod).Requests
 		// Not for a StatefulSet, whose partition gives siblings different templates.
-		if requests = b.Next(pod).Requests; pod.Owner() != nil && pod.Owner().Kind != "StatefulSet" {
+		if pod.Owner() != nil && pod.Owner().Kind != "StatefulSet" {
 			b.asked[key] = requests
 		}
 	}
