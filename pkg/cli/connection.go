@@ -33,7 +33,7 @@ func (a *app) addConnectionFlags(root *cobra.Command) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		flag.Hidden = flag.Name != "namespace" && flag.Name != "context" && flag.Name != "kubeconfig"
 	})
-	flags.Lookup("namespace").Usage = "Move only pods of these namespaces (repeated, or with commas); by default, of all. " +
+	flags.Lookup("namespace").Usage = "Take only the pods of these namespaces (repeated, or with commas); by default, of all. " +
 		"For a command that names a pod: its namespace."
 	root.AddCommand(&cobra.Command{
 		Use:   "options",

@@ -121,18 +121,22 @@ func (a *app) explain(ctx context.Context, in *input, out *output, args []string
 }
 
 func (a *app) explainByPlanning(ctx context.Context, in *input, s subject) (explained, error) {
-	if in.policy.ChoosesGoal() {
-		question, warnings, err := a.load(ctx, in, s.scope)
+	r, err := a.readWithRequests(ctx, in)
+	if err != nil {
+		return explained{}, err
+	}
+	if in.policy.HasGoal() || in.policy.Request != "" && len(r.bases) == 1 {
+		question, warnings, err := r.forOneRequest(ctx, in, s.scope)
 		if err != nil {
 			return explained{}, err
 		}
 		return think(a, func() (explained, error) { return s.explain(ctx, question, warnings) })
 	}
-	question, c, err := a.read(ctx, in)
-	if err != nil {
-		return explained{}, err
+	if in.policy.Request != "" { // A file of several requests counts as applied, like one that is given with -f.
+		r.cluster.Authored = r.bases
+		r.question.Others = r.cluster.Unapplied()
 	}
-	q := inquiry{subject: s, flags: in, cluster: c, question: question}
+	q := inquiry{subject: s, flags: in, cluster: r.cluster, question: r.question}
 	return think(a, func() (explained, error) { return q.askEachRequest(ctx) })
 }
 

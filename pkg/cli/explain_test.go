@@ -81,6 +81,15 @@ func TestExplainTakesARequestInTheFilesAsApplied(t *testing.T) {
 	}
 }
 
+func TestExplainAnswersForEachRequestOfAFile(t *testing.T) {
+	c, _, _ := governed(t, nil)
+	save(t, "dump.json", c.Objects...)
+	writeFile(t, "requests.yaml", authored("mend", `{repair: {}}`)+"\n---\n"+authored("relieve", relieve))
+	if got := decode[explanation](t, "explain pod/web-0 -f dump.json --request requests.yaml"); got.To != "b" || len(got.Answers) != 2 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestExplainTellsOfAMoveThatIsUnderWay(t *testing.T) {
 	c, _, pods := governed(t, map[string]string{"a-opted-in": `{intervalSeconds: 60, repair: {}}`, "relieve": relieve})
 	request := fixture.Request("relieve", v1alpha1.RebalanceRequestSpec{})

@@ -42,7 +42,7 @@ func Only(requests []*v1alpha1.RebalanceRequest) (*v1alpha1.RebalanceRequest, er
 		names = append(names, fmt.Sprintf("%q", request.Name))
 	}
 	slices.Sort(names)
-	return nil, fmt.Errorf("the files hold %d RebalanceRequests (%s); choose one with --request NAME or --request FILE", len(names), strings.Join(names, ", "))
+	return nil, fmt.Errorf("the files hold %d RebalanceRequests (%s); choose one with --request NAME, or give --request a file that has only that one", len(names), strings.Join(names, ", "))
 }
 
 // Apply returns base as the flags change it, valid and with its defaults.

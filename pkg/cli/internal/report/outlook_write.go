@@ -86,7 +86,7 @@ func (o *Outlook) Write(out *terminal.Printer, wide bool) {
 		out.Linef("%s", caveat)
 	}
 	if len(stays) > 0 && !wide {
-		out.Line(terminal.Dim.Of("-o wide says why other pods stay, and --request NAME plans one request in full."))
+		out.Line(terminal.Dim.Of("-o wide says why other pods stay, and a plan of one request alone says what to try."))
 	}
 }
 
