@@ -137,7 +137,7 @@ func TestAFaultIsOneLineThatNamesItsCause(t *testing.T) {
 		"nodes -f cluster.json -f two.json":       `2 RebalanceRequests ("first", "second"); choose one with --request`,
 		plan + "-f mine.yaml -f edit.yaml --even": `2 RebalanceRequests ("first", "mine")`,
 		plan + "--request third":                  `neither a RebalanceRequest nor a file named "third"`,
-		plan + "-f mine.yaml -f twin.yaml":        `each need a name of their own, and "mine"`,
+		plan + "-f mine.yaml -f twin.yaml":        `two requests in the files are named "mine"`,
 		"run --request two.json":                  "two.json: holds 2 RebalanceRequests",
 		plan + "-f mine.yaml -n bank":             "--namespace can only narrow",
 		plan + "--high cpu=0.7":                   `"0.7" is not a whole percentage`,

@@ -99,13 +99,11 @@ func (a *app) plan(ctx context.Context, in *input, scaler autoscalerFlag, out *o
 
 // planTogether shows the cluster as several requests would leave it. The flags change each of them.
 func (a *app) planTogether(ctx context.Context, in *input, r reading, scaler autoscalerFlag, out *output) error {
+	if err := checkNames(r.bases); err != nil {
+		return err
+	}
 	var requests []*v1alpha1.RebalanceRequest
-	names := sets.New[string]()
 	for _, base := range r.bases {
-		if base.Name == "" || names.Has(base.Name) {
-			return fmt.Errorf("requests that are planned together each need a name of their own, and %q is not one", base.Name)
-		}
-		names.Insert(base.Name)
 		request, err := in.policy.Apply(base, a.namespaces(), r.cluster.APINodes())
 		if err != nil {
 			return fmt.Errorf("request %s: %w", base.Name, err)
@@ -129,4 +127,19 @@ func (a *app) planTogether(ctx context.Context, in *input, r reading, scaler aut
 	}
 	write := func(p *terminal.Printer) { outlook.Write(p, out.format == formatWide) }
 	return cmp.Or(out.print(a.Out, outlook, write), a.warn(outlook.Warnings...))
+}
+
+// checkNames refuses several requests that could not be told apart.
+func checkNames(requests []*v1alpha1.RebalanceRequest) error {
+	names := sets.New[string]()
+	for _, request := range requests {
+		switch {
+		case request.Name == "" && len(requests) > 1:
+			return errors.New("one of the requests in the files has no name")
+		case names.Has(request.Name):
+			return fmt.Errorf("two requests in the files are named %q", request.Name)
+		}
+		names.Insert(request.Name)
+	}
+	return nil
 }

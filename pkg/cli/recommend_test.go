@@ -103,9 +103,11 @@ func TestPackingLeavesTheNodesThatKarpenterConsolidates(t *testing.T) {
 	c.Node("own", fixture.LaunchedBy("packs"))
 	c.ReplicaSet("api", []string{"own", "hot"}, fixture.CPU("100m"))
 	c.Add(fixture.NodePool("waits", "WhenEmpty"), fixture.NodePool("packs", "WhenEmptyOrUnderutilized"))
-	removed := reportOn(t, c, "").Outlook.RemovedNodes
-	if len(removed) == 0 || slices.Contains(removed, "own") {
-		t.Errorf("%v would go", removed)
+	c.ReplicaSet("big", fixture.Times(2, "own"), fixture.CPU("1800m"))
+	o := reportOn(t, c, "").Outlook
+	touchesOwn := func(m report.RequestMove) bool { return m.From == "own" || m.To == "own" }
+	if len(o.RemovedNodes) == 0 || slices.ContainsFunc(o.Moves, touchesOwn) {
+		t.Errorf("%v would go, by the moves %v", o.RemovedNodes, o.Moves)
 	}
 }
 
@@ -205,6 +207,78 @@ func TestPackingFillsNoNodeToTheBrim(t *testing.T) {
 	writeFile(t, "own.yaml", authored("own", `{intervalSeconds: 60, podScope: All, load: {high: {cpu: 100}}}`))
 	if got := reportOn(t, drifted(), "--cluster-autoscaler -f own.yaml").names(); got != "packing" {
 		t.Errorf("beside a line of the user's own, got %q", got)
+	}
+	writeFile(t, "own.yaml", authored("own", `{intervalSeconds: 60, podScope: All, load: {high: {cpu: 100}}, suspend: true}`))
+	if got := reportOn(t, drifted(), "--cluster-autoscaler -f own.yaml").names(); got != "packing headroom" {
+		t.Errorf("beside a line that is suspended, got %q", got)
+	}
+}
+
+func TestNoRecommendedRequestSendsADatabaseToSpot(t *testing.T) {
+	workspace(t)
+	const key = "karpenter.sh/capacity-type"
+	c := drifted(fixture.NodeLabel(key, "spot"))
+	c.Node("database", fixture.NodeLabel(key, "on-demand"))
+	_, pods := c.StatefulSet("db", fixture.Times(2, "database"), fixture.CPU("1900m"))
+	for _, pod := range pods {
+		c.Disk(pod)
+	}
+	for _, flags := range []string{"", "--cluster-autoscaler"} {
+		o := reportOn(t, c, flags)
+		if len(o.Outlook.Moves) == 0 || slices.ContainsFunc(o.Outlook.Moves, func(m report.RequestMove) bool { return m.From == "database" }) {
+			t.Errorf("%s make the moves %v", o.names(), o.Outlook.Moves)
+		}
+	}
+}
+
+func TestTheFirstLinesSayWhatTheRequestsWouldMakeWorse(t *testing.T) {
+	workspace(t)
+	const key = "karpenter.sh/capacity-type"
+	c := &fixture.Cluster{}
+	c.Node("spot", fixture.NodeLabel(key, "spot"))
+	c.Node("spare", fixture.NodeLabel(key, "on-demand"), fixture.Size("8", "32Gi"))
+	c.Node("costly", fixture.NodeLabel(key, "on-demand"))
+	c.Bare("anchor", "spare")
+	c.ReplicaSet("api", []string{"spot"}, fixture.CPU("2"))
+	deploy(c, "web", []string{"costly"}, fixture.CPU("2"))
+	wantText(t, reportOn(t, c, "--cluster-autoscaler").Summary.Next, "Weigh this first: the fullest node ends at cpu 100%")
+	if got := reportOn(t, drifted(), "--cluster-autoscaler").Summary.Next; strings.Contains(got, "fullest") {
+		t.Errorf("for a packing up to 90%%, got %q", got)
+	}
+}
+
+func TestWasteThatARequestInForceKeepsIsNotCalledNothing(t *testing.T) {
+	workspace(t)
+	c := &fixture.Cluster{}
+	nodes := []string{c.Node("a").Name, c.Node("b").Name, c.Node("c").Name}
+	for _, node := range nodes {
+		deploy(c, "on-"+node, []string{node}, fixture.CPU("1600m"))
+	}
+	c.Node("d")
+	deploy(c, "on-d", []string{"d"}, fixture.CPU("1600m"))
+	writeFile(t, "own.yaml", authored("mine", `{intervalSeconds: 60, podScope: All, load: {high: {cpu: 50}}}`))
+	wantText(t, reportOn(t, c, "--cluster-autoscaler -f own.yaml").Summary.Wasted, "some nodes might go")
+	wantText(t, succeed(t, "report -f subject.json --cluster-autoscaler -f own.yaml"), "Left out: nodes whose pods fit elsewhere, as the moves would be undone", "mine")
+}
+
+func TestReportReadsItsOwnEmptyFileAndQuestionsDoubtfulInput(t *testing.T) {
+	workspace(t)
+	c := &fixture.Cluster{}
+	c.Node("only")
+	deploy(c, "web", []string{"only"})
+	if got := reportOn(t, c, "").names(); got != "" {
+		t.Errorf("with no second node, got %q", got)
+	}
+	writeFile(t, "none.yaml", succeed(t, "report -f subject.json -o requests"))
+	succeed(t, "report -f subject.json -f none.yaml")
+
+	writeFile(t, "twice.yaml", authored("load", `{intervalSeconds: 60, load: {}}`)+"---\n"+authored("load", `{intervalSeconds: 60}`))
+	for line, want := range map[string]string{
+		"report -f twice.yaml": `two requests in the files are named "load"`,
+		"report -n nosuch":     `namespace "nosuch" has no pod`,
+	} {
+		_, stderr, _ := execute("", line+" -f subject.json")
+		wantText(t, stderr, want)
 	}
 }
 

@@ -3,12 +3,15 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/examine"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/report"
+	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
@@ -45,6 +48,14 @@ func (a *app) report(ctx context.Context, in *input, scaler autoscalerFlag, out 
 	if err != nil {
 		return err
 	}
+	if err := checkNames(c.Authored); err != nil {
+		return err
+	}
+	for _, namespace := range a.namespaces() {
+		if !hasPodsIn(c.Snapshot, namespace) {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("namespace %q has no pod, so nothing is found in it; is the name misspelt?", namespace))
+		}
+	}
 	c.SampleAll(ctx)
 	question.Run, question.Usage = 1, c.Readings()
 	subject := a.subject(question, scaler)
@@ -56,6 +67,12 @@ func (a *app) report(ctx context.Context, in *input, scaler autoscalerFlag, out 
 		return err
 	}
 	return cmp.Or(out.print(a.Out, overview, overview.Write), a.warn(overview.Warnings...))
+}
+
+func hasPodsIn(snapshot *cluster.Snapshot, namespace string) bool {
+	inIt := func(pod *cluster.Pod) bool { return pod.Namespace == namespace }
+	runsOne := func(node *cluster.Node) bool { return slices.ContainsFunc(node.Pods, inIt) }
+	return slices.ContainsFunc(snapshot.Pending, inIt) || slices.ContainsFunc(snapshot.Nodes, runsOne)
 }
 
 func (a *app) printRequests(ctx context.Context, subject examine.Subject) error {

@@ -81,6 +81,11 @@ func (a *Autoscalers) notKarpenters() []v1alpha1.Requirement {
 	return requirement(cluster.NodePoolLabel, metav1.LabelSelectorOpNotIn, sets.List(a.consolidating.Union(a.emptying))...)
 }
 
+// notConsolidated selects the nodes that Karpenter does not pack by itself.
+func (a *Autoscalers) notConsolidated() []v1alpha1.Requirement {
+	return requirement(cluster.NodePoolLabel, metav1.LabelSelectorOpNotIn, sets.List(a.consolidating)...)
+}
+
 // requirement returns one term of a selector, or none if there are no values.
 func requirement(key string, operator metav1.LabelSelectorOperator, values ...string) []v1alpha1.Requirement {
 	if len(values) == 0 {

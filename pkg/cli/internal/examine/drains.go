@@ -42,6 +42,9 @@ func Drains(in planner.Input, namespaces []string) (*report.DrainRisks, error) {
 				break
 			}
 		}
+		if len(in.Snapshot.Nodes) == 1 {
+			risk.SurgeRefusal = "there is no other node for its replacement"
+		}
 		risks.Workloads = append(risks.Workloads, risk)
 	}
 	slices.SortFunc(risks.Workloads, func(a, b report.DrainRisk) int {

@@ -135,7 +135,8 @@ func (d *decision) addWorthwhile(ctx context.Context) (added bool, err error) {
 // requestsOf returns the new request of an examination, and that of its companion if it needs one.
 func (d *decision) requestsOf(e *examination) []report.NewRequest {
 	requests := []report.NewRequest{d.newRequest(e.topic, append(slices.Clip(e.settings), everyInterval))}
-	if e.companion != nil && d.requestFor(e.companion) == nil {
+	standsIn := func(r *v1alpha1.RebalanceRequest) bool { return r.InForce() && e.companion.seenToBy(r, d.Namespaces) }
+	if e.companion != nil && !slices.ContainsFunc(d.standing(), standsIn) {
 		requests = append(requests, d.newRequest(e.companion, append(slices.Clip(usual), everyInterval)))
 	}
 	return requests
@@ -221,6 +222,8 @@ func (c *candidate) explain(d *decision) *report.Finding {
 	case c.best == nil:
 	case c.spreads && c.existing == nil && d.whyNotSpread() != "":
 		f.LeftOut = d.whyNotSpread()
+	case c.Optional && f.Found == 0 && f.Conflict() != "":
+		f.LeftOut = "the moves would be undone: " + f.Conflict()
 	case c.existing != nil:
 		f.Request = c.existing.Name
 	case len(c.best.Moves) == 0:

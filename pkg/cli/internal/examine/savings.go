@@ -30,20 +30,28 @@ func packingTopic(in planner.Input, scalers *Autoscalers) *topic {
 		Topic: report.Topic{Title: "Nodes whose pods fit elsewhere"},
 		name:  "packing", comments: []string{"Empties the nodes whose pods fit elsewhere, for the autoscaler to remove."},
 		goal: spec{Drain: &v1alpha1.DrainGoal{Below: v1alpha1.Thresholds{"cpu": 100}}}, flags: []string{"--below cpu=100"},
-		companion: headroom,
+		companion: headroomTopic(in, scalers),
 	}
 	t.saveSafely(in.Snapshot)
 	if !t.selectNodes(in, "--drain", &t.goal.Drain.From, scalers.ourNodes()) {
 		t.Skipped = noNodeIsOurs
 	}
+	t.selectNodes(in, "--node-selector", &t.goal.NodeSelector, scalers.notConsolidated())
 	return t
 }
 
-// headroom keeps packing from filling nodes to the brim, since no request may set back one of a higher rank.
+// headroomTopic keeps packing from filling nodes to the brim, since no request may set back one of a higher rank.
 // By itself it moves a pod only to a node that is under half full, so it is quiet in a cluster that is full.
-var headroom = &topic{
-	name: "headroom", comments: []string{"Keeps packing from filling a node past 90%, and relieves such a node while another is under half full."},
-	goal: spec{Load: &v1alpha1.LoadGoal{High: v1alpha1.Thresholds{"cpu": 90, "memory": 90}, Low: v1alpha1.Thresholds{"cpu": 50, "memory": 50}}},
+func headroomTopic(in planner.Input, scalers *Autoscalers) *topic {
+	const brim = report.Brim
+	t := &topic{
+		name:     "headroom",
+		comments: []string{fmt.Sprintf("Keeps packing from filling a node past %d%%, and relieves such a node while another is under half full.", brim)},
+		goal:     spec{Load: &v1alpha1.LoadGoal{High: v1alpha1.Thresholds{"cpu": brim, "memory": brim}, Low: v1alpha1.Thresholds{"cpu": 50, "memory": 50}}},
+	}
+	t.selectNodes(in, "--node-selector", &t.goal.NodeSelector, scalers.notConsolidated())
+	t.keepDatabasesOffSpot(in.Snapshot)
+	return t
 }
 
 // spotTopic drains onto the spot nodes, if one label marks those.
@@ -72,12 +80,6 @@ func spotTopic(in planner.Input, scalers *Autoscalers) *topic {
 // saveSafely makes a topic one that saves money, and adds what keeps that from making a failure worse.
 func (t *topic) saveSafely(snapshot *cluster.Snapshot) {
 	t.Optional, t.mostMoves = true, movesToEmpty
-	isSpot := func(n *cluster.Node) bool { return price.CapacityType(n.Node) == "spot" }
-	if slices.ContainsFunc(snapshot.Nodes, isSpot) {
-		t.goal.Protection.Keep = []v1alpha1.Reason{v1alpha1.ReasonPersistentVolumeClaim}
-		t.flags = append(t.flags, "--keep PersistentVolumeClaim")
-		t.comments = append(t.comments, "A pod with a volume claim stays, so that no database ends up on spot.")
-	}
 	zones, pods := len(outage.Domains(snapshot, corev1.LabelTopologyZone)), 0
 	for _, node := range snapshot.Nodes {
 		pods += len(node.Pods)

@@ -9,6 +9,7 @@ import (
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/report"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
+	"github.com/kube-rebalancer/rebalancer/pkg/internal/price"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
@@ -27,7 +28,7 @@ type topic struct {
 	flags []string
 	// existing, if set, is the standing request that has the goal already.
 	existing *v1alpha1.RebalanceRequest
-	// companion, if set, is recommended along with it, unless a standing request has that goal.
+	// companion, if set, is recommended along with it, unless a request in force has that goal.
 	companion *topic
 	// mostMoves, if not 0, is how many moves it is worth to mend one node. A fault is worth any number.
 	mostMoves int
@@ -47,34 +48,51 @@ const (
 // topicsOf lists the topics by the rank of their goals.
 func topicsOf(s Subject) []*topic {
 	in, scalers := s.Input, s.Autoscalers
-	faults := []*topic{{
+	evacuate := &topic{
 		Topic: report.Topic{Title: "Interrupted nodes", Noun: "interrupted node"},
 		name:  "evacuate", comments: []string{"Moves what it can off a node as soon as the cloud announces its end."},
 		goal: spec{Drain: &v1alpha1.DrainGoal{Evacuate: &v1alpha1.Evacuation{}}}, flags: []string{"--evacuate"},
-	}, {
+	}
+	makeRoom := &topic{
 		Topic: report.Topic{Title: "Pending pods", Noun: "Pending pod"},
 		name:  "make-room", comments: []string{"Moves pods aside for one that has been Pending for a minute."},
 		goal: spec{MakeRoom: &v1alpha1.MakeRoomGoal{}}, flags: []string{"--make-room"},
-	}, {
+	}
+	repair := &topic{
 		Topic: report.Topic{Title: "Workloads that break a rule", Noun: "workload", Tail: " with a broken placement rule"},
 		name:  "repair", comments: []string{"Moves the pods that break a required placement rule where they are."},
 		goal: spec{Repair: &v1alpha1.RepairGoal{}}, flags: []string{"--repair"},
-	}, {
+	}
+	spread := &topic{
 		Topic: report.Topic{Title: "Skewed workloads", Noun: "skewed workload"},
 		name:  "spread", comments: []string{"Spreads a workload out again once it is past the maxSkew that it prefers."},
 		goal:  spec{Repair: &v1alpha1.RepairGoal{Rules: []v1alpha1.RepairRule{v1alpha1.RulePreferredTopologySpread}}},
 		flags: []string{"--rules PreferredTopologySpread"},
-	}}
+	}
 	restarts := &topic{
 		Topic: report.Topic{Title: "Pods with 100 restarts or more", Noun: "pod", Tail: " with 100 restarts or more"},
 		name:  "recycle", comments: []string{"Tries a pod that has restarted 100 times on another node."},
 		goal: spec{Recycle: &v1alpha1.RecycleGoal{Restarts: new(int32(100))}}, flags: []string{"--restarts 100"},
 	}
+	faults := []*topic{evacuate, makeRoom, repair, spread}
 	others := []*topic{spotTopic(in, scalers), hotTopic(in, scalers), busyTopic(in), packingTopic(in, scalers), restarts}
 	for _, t := range slices.Concat(faults, others) {
+		if t != evacuate && t != repair { // Their pods cannot stay where they are.
+			t.keepDatabasesOffSpot(in.Snapshot)
+		}
 		t.existing = s.requestFor(t)
 	}
 	return slices.Concat(faults, shareTopics(s), others)
+}
+
+// keepDatabasesOffSpot leaves the pods with volume claims where they are, if there is a spot node that one could be sent to.
+func (t *topic) keepDatabasesOffSpot(snapshot *cluster.Snapshot) {
+	isSpot := func(n *cluster.Node) bool { return price.CapacityType(n.Node) == "spot" }
+	if slices.ContainsFunc(snapshot.Nodes, isSpot) {
+		t.goal.Protection.Keep = []v1alpha1.Reason{v1alpha1.ReasonPersistentVolumeClaim}
+		t.flags = append(t.flags, "--keep PersistentVolumeClaim")
+		t.comments = append(t.comments, "A pod with a volume claim stays, so that no database ends up on spot.")
+	}
 }
 
 // surgeTopic has no finding of its own: Drains says what it would do.

@@ -204,6 +204,16 @@ func (f *Finding) Obstacles() string {
 	return strings.Join(reasons[:min(len(reasons), 4)], ", ")
 }
 
+// Conflict gives an example of a pod that stays because another request or an autoscaler would undo its move, or is empty.
+func (f *Finding) Conflict() string {
+	for _, b := range f.Blocked {
+		if b.Reason == v1alpha1.ReasonConflict {
+			return b.Example
+		}
+	}
+	return ""
+}
+
 // Trades words the advice that gives something up, which is the user's to decide.
 func (f *Finding) Trades() (sentences []string) {
 	for _, a := range f.Advice {

@@ -70,13 +70,14 @@ type Scene struct {
 	Spend *Spend        `json:"spend,omitempty"`
 	Risks *whatif.Risks `json:"risks"`
 
-	names  []string
-	states []NodeState
+	names   []string
+	states  []NodeState
+	pending int
 }
 
 // NewScene presents the survey of an input that has no request.
 func NewScene(in planner.Input, survey *planner.Survey, risks *whatif.Risks) *Scene {
-	s := &Scene{Nodes: len(survey.Nodes), Buffer: survey.Buffer, Spend: spendOf(in), Risks: risks}
+	s := &Scene{Nodes: len(survey.Nodes), Buffer: survey.Buffer, Spend: spendOf(in), Risks: risks, pending: len(in.Snapshot.Pending)}
 	for i, node := range survey.Nodes {
 		s.names, s.states = append(s.names, node.Name), append(s.states, stateOf(survey, i))
 	}

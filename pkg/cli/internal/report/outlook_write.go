@@ -37,6 +37,29 @@ func (o *Outlook) Changes() []change {
 	return changes
 }
 
+// Brim is the load, in percent, past which a node has too little room left for a pod that grows or surges.
+const Brim = 90
+
+// drawbacks continues a sentence with what would be worse at the end than it is now, or is empty.
+func (o *Outlook) drawbacks() string {
+	var worse []string
+	// A Pending pod that gets to run can then be lost, which is no worse than never running.
+	samePods := o.After.pending >= o.Before.pending
+	after := riskGroupsOf(o.After.Risks)
+	for i, before := range riskGroupsOf(o.Before.Risks) {
+		if samePods && before.Grave && len(after[i].Risks) > len(before.Risks) {
+			worse = append(worse, fmt.Sprintf("%s go from %d to %d", midSentence(before.Title), len(before.Risks), len(after[i].Risks)))
+		}
+	}
+	if fullest := o.After.Fullest; fullest.Percent > max(o.Before.Fullest.Percent, Brim) {
+		worse = append(worse, fmt.Sprint("the fullest node ends at ", fullest.Resource, " ", fullest))
+	}
+	if len(worse) == 0 {
+		return ""
+	}
+	return ". Weigh this first: " + strings.Join(worse, ", and ")
+}
+
 // End is the title of the second scene.
 func (o *Outlook) End() string {
 	if o.AtRest {

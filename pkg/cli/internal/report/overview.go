@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -107,7 +106,7 @@ func (o *Overview) wasted() string {
 		return o.Outlook.Savings()
 	}
 	if len(o.Possible()) == 0 {
-		return cmp.Or(strings.Join(counted(counter{len(o.Risks.EmptyNodes), "empty node", ""}), ""), "nothing found")
+		return o.wastedAnyway()
 	}
 	most := slices.MaxFunc(o.Possible(), func(a, b *Finding) int { return a.best.plan.Mended() - b.best.plan.Mended() })
 	could := fmt.Sprintf("%d of %s could be emptied", most.best.plan.Mended(), terminal.Count(o.Nodes, "node"))
@@ -120,15 +119,26 @@ func (o *Overview) wasted() string {
 	return could + ", but nothing was seen that would then remove a node"
 }
 
+// wastedAnyway is wasted for a cluster in which no node is worth emptying.
+func (o *Overview) wastedAnyway() string {
+	switch {
+	case len(o.Risks.EmptyNodes) > 0:
+		return terminal.Count(len(o.Risks.EmptyNodes), "empty node")
+	case slices.ContainsFunc(o.Findings, func(f *Finding) bool { return f.Optional && f.LeftOut != "" }):
+		return "some nodes might go, but emptying them is left out. The notes below say why"
+	}
+	return "nothing found"
+}
+
 // next is the one thing to do.
 func (o *Overview) next() string {
 	switch count := len(o.Recommended.Requests); {
 	case len(o.Risks.NotReadyNodes) > 0 && len(o.Risks.Down) > 0:
 		return "first see to " + o.Risks.Down[0].String()
 	case count == 1:
-		return "apply the new request below. Add -o requests to print it, ready for git"
+		return "apply the new request below. Add -o requests to print it, ready for git" + o.Outlook.drawbacks()
 	case count > 1:
-		return fmt.Sprintf("apply the %d new requests below. Add -o requests to print them, ready for git", count)
+		return fmt.Sprintf("apply the %d new requests below. Add -o requests to print them, ready for git", count) + o.Outlook.drawbacks()
 	case len(o.Outlook.Moves) > 0:
 		return "nothing more to recommend. The requests in force have " + terminal.Count(len(o.Outlook.Moves), "move") + " to go"
 	case len(o.atRisk()) > 0:
@@ -152,9 +162,11 @@ func (o *Overview) Notes() []string {
 	clear := o.risksNotFound()
 	var notes, skipped []string
 	for _, f := range o.Findings {
-		switch title := strings.ToLower(f.Title[:1]) + f.Title[1:]; {
+		switch title := midSentence(f.Title); {
 		case f.Skipped != "":
 			skipped = append(skipped, fmt.Sprintf("Not looked for: %s, as %s.", title, f.Skipped))
+		case f.Found == 0 && f.LeftOut != "":
+			notes = append(notes, fmt.Sprintf("Left out: %s, as %s.", title, f.LeftOut))
 		case f.Found == 0:
 			clear = append(clear, title)
 		case f.LeftOut != "":
@@ -169,3 +181,5 @@ func (o *Overview) Notes() []string {
 	}
 	return append(notes, skipped...)
 }
+
+func midSentence(title string) string { return strings.ToLower(title[:1]) + title[1:] }

@@ -58,7 +58,7 @@ func (o *Overview) Alarm() string {
 func (o *Overview) risksNotFound() (titles []string) {
 	for _, g := range riskGroupsOf(o.Risks) {
 		if len(g.Risks) == 0 && (o.zoned || !g.NeedsZones) {
-			titles = append(titles, strings.ToLower(g.Title[:1])+g.Title[1:])
+			titles = append(titles, midSentence(g.Title))
 		}
 	}
 	return titles

@@ -48,6 +48,9 @@ func (r Recommendation) YAML() (string, error) {
 	if len(r.Besides) > 0 {
 		comment("The cluster has these already, so they are not in this file: " + strings.Join(r.Besides, ", ") + ".")
 	}
+	if len(r.Requests) == 0 { // A file of comments alone would be refused as empty when it is read back.
+		file.WriteString("apiVersion: v1\nkind: List\nitems: []\n")
+	}
 	for _, request := range r.Requests {
 		document, err := yaml.Marshal(request.RebalanceRequest)
 		if err != nil {
