@@ -91,6 +91,7 @@ func (s *step) checkSteerable(ctx context.Context, pod *cluster.Pod) action {
 	if !gated {
 		return s.withoutGate(ctx)
 	}
+	s.ungatedSince.Delete(client.ObjectKeyFromObject(s.move))
 	// The replacement does not exist yet, so the edit is tried on the pod, for which it changes nothing.
 	_, err = steering.Lift(ctx, client.NewDryRunClient(s.Client), pod.Pod)
 	switch {
@@ -115,13 +116,23 @@ func (s *step) wouldBeGated(ctx context.Context) (bool, error) {
 }
 
 // withoutGate finds out why a replacement came without our gate: the webhook is down, the API server has
-// yet to see its new configuration, or it is not called for this workload.
+// yet to see its new configuration, or it is not called for this workload. One dry run cannot show the last,
+// since the webhook may have missed just that call, or have come back between it and the probe. So the gate must
+// stay away for registrationTime while every probe gets through.
 func (s *step) withoutGate(ctx context.Context) action {
+	key := client.ObjectKeyFromObject(s.move)
 	inOrder := s.Webhook != nil && s.Webhook.Probe(ctx)
+	if !inOrder {
+		s.ungatedSince.Delete(key)
+	}
 	if instead := s.checkWebhook(); instead != nil {
 		return instead
 	}
-	if inOrder && s.now.Sub(s.move.Status.Hold.AskedAt.Time) >= registrationTime {
+	if !inOrder {
+		return retry(s.answerPoll(), nil)
+	}
+	since, _ := s.ungatedSince.LoadOrStore(key, s.now)
+	if s.now.Sub(since.(time.Time)) >= registrationTime {
 		return s.unsteerable("its replacement comes without our gate, although the webhook is reached")
 	}
 	return retry(s.answerPoll(), nil)

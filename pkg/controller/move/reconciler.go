@@ -56,6 +56,8 @@ type Reconciler struct {
 	Handovers Handovers
 
 	decisions decisions
+	// ungatedSince has, by a move's name, the time.Time since which its dry runs have come back without our gate.
+	ungatedSince sync.Map
 }
 
 // step is one look at one move.
@@ -87,6 +89,9 @@ const foreignStatus = "its status was not written by this evictor"
 func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	snapshot := r.Store.Snapshot()
 	move := snapshot.Move(key.Namespace, key.Name)
+	if move == nil || !move.Open() {
+		r.ungatedSince.Delete(key)
+	}
 	if move == nil {
 		return 0, nil
 	}
