@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
@@ -211,6 +212,27 @@ func TestPackingFillsNoNodeToTheBrim(t *testing.T) {
 	writeFile(t, "own.yaml", authored("own", `{intervalSeconds: 60, podScope: All, load: {high: {cpu: 100}}, suspend: true}`))
 	if got := reportOn(t, drifted(), "--cluster-autoscaler -f own.yaml").names(); got != "packing headroom" {
 		t.Errorf("beside a line that is suspended, got %q", got)
+	}
+}
+
+func TestPackingLeavesPodSlotsFreeAndCountsEmptyNodesApart(t *testing.T) {
+	workspace(t)
+	c := &fixture.Cluster{}
+	c.Node("snug", func(n *corev1.Node) { n.Status.Allocatable[corev1.ResourcePods] = resource.MustParse("10") })
+	for i := range 8 {
+		c.Bare(fmt.Sprint("anchor", i), "snug", fixture.CPU("300m"))
+	}
+	c.Node("roomy")
+	c.Bare("anchor", "roomy", fixture.CPU("10m"))
+	c.Node("idle")
+	deploy(c, "api", []string{"idle"}, fixture.CPU("10m"))
+	deploy(c, "web", []string{"idle"}, fixture.CPU("10m"))
+	c.Node("empty")
+	wantText(t, reportOn(t, c, "--cluster-autoscaler").Summary.Wasted, "could go", "besides 1 empty node")
+	type scene struct{ Fullest report.Load }
+	o := decode[struct{ Outlook struct{ After scene } }](t, "report -f subject.json --cluster-autoscaler")
+	if got := o.Outlook.After.Fullest; got.Resource != corev1.ResourcePods || got.Percent > 90 {
+		t.Errorf("the fullest node ends at %+v", got)
 	}
 }
 

@@ -47,7 +47,10 @@ func headroomTopic(in planner.Input, scalers *Autoscalers) *topic {
 	t := &topic{
 		name:     "headroom",
 		comments: []string{fmt.Sprintf("Keeps packing from filling a node past %d%%, and relieves such a node while another is under half full.", brim)},
-		goal:     spec{Load: &v1alpha1.LoadGoal{High: v1alpha1.Thresholds{"cpu": brim, "memory": brim}, Low: v1alpha1.Thresholds{"cpu": 50, "memory": 50}}},
+		goal: spec{Load: &v1alpha1.LoadGoal{
+			High: v1alpha1.Thresholds{"cpu": brim, "memory": brim, "pods": brim},
+			Low:  v1alpha1.Thresholds{"cpu": 50, "memory": 50, "pods": 50},
+		}},
 	}
 	t.selectNodes(in, "--node-selector", &t.goal.NodeSelector, scalers.notConsolidated())
 	t.keepDatabasesOffSpot(in.Snapshot)

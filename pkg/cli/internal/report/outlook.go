@@ -174,7 +174,7 @@ func (p *Part) outcome(fault error) string {
 	case !p.request.InForce():
 		return "is suspended, a dry run or finished"
 	case kind.Passive:
-		return "has anybody's drain start each replacement first"
+		return "starts replacements first in anybody's drain"
 	case p.Moves == 0:
 		return "has nothing to move"
 	case p.Mended == 0:

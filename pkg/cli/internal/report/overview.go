@@ -102,6 +102,9 @@ func counted(counters ...counter) (phrases []string) {
 
 // wasted says what the requests would save or, failing that, what could be saved if something were different.
 func (o *Overview) wasted() string {
+	if o.Outlook.Savings() != "" && len(o.Risks.EmptyNodes) > 0 {
+		return o.Outlook.Savings() + ". That is besides " + terminal.Count(len(o.Risks.EmptyNodes), "empty node")
+	}
 	if o.Outlook.Savings() != "" {
 		return o.Outlook.Savings()
 	}
