@@ -78,17 +78,23 @@ func writeFile(b *testing.B, name string, data []byte) string {
 	return path
 }
 
+// saved writes the cluster to a file, and returns its path.
+func (s subject) saved(b *testing.B) string {
+	path := filepath.Join(b.TempDir(), "cluster.json")
+	file, err := os.Create(path)
+	check(b, err)
+	err = dump.Write(file, &dump.Origin{ObjectMeta: metav1.ObjectMeta{Name: s.name}}, slices.Values(s.objects(b)))
+	check(b, errors.Join(err, file.Close()))
+	return path
+}
+
 // BenchmarkCommand runs `kubectl rebalance plan -f` from start to exit, and compares each cluster
 // with the first.
 func BenchmarkCommand(b *testing.B) {
 	var first cost
 	m := newMeter(b)
 	each(b, large(b), func(b *testing.B, s subject) {
-		path := filepath.Join(b.TempDir(), "cluster.json")
-		file, err := os.Create(path)
-		check(b, err)
-		check(b, errors.Join(dump.Write(file, &dump.Origin{ObjectMeta: metav1.ObjectMeta{Name: s.name}}, slices.Values(s.objects(b))), file.Close()))
-		command := s.planCommand(b, "-f", path)
+		command := s.planCommand(b, "-f", s.saved(b))
 		var costs []cost
 		for b.Loop() {
 			costs = append(costs, m.run(b, command), m.run(b, command), m.run(b, command))
@@ -98,5 +104,18 @@ func BenchmarkCommand(b *testing.B) {
 		first = cmp.Or(first, c)
 		b.ReportMetric(c.wall/first.wall, "time/first")
 		b.ReportMetric(c.memory/first.memory, "memory/first")
+	})
+}
+
+// BenchmarkReport runs `kubectl rebalance report -f` from start to exit.
+func BenchmarkReport(b *testing.B) {
+	m := newMeter(b)
+	binary, err := sandbox.Binary(b.Context(), "kubectl-rebalance")
+	check(b, err)
+	each(b, large(b), func(b *testing.B, s subject) {
+		command := []string{binary, "report", "-f", s.saved(b)}
+		for b.Loop() {
+			m.run(b, command).report(b, "")
+		}
 	})
 }
