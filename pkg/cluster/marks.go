@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 )
@@ -58,6 +59,21 @@ type MarkSource struct {
 }
 
 func (m MarkSource) String() string { return m.Kind + " " + m.Name }
+
+// MarkOwner is equal for pods that have the same MarkSources.
+type MarkOwner struct {
+	namespace, name string
+	uid             types.UID
+}
+
+// MarkOwnerOf has the controller's name as well as its UID, since a dump may lack UIDs.
+func MarkOwnerOf(pod *Pod) MarkOwner {
+	owner := pod.Owner()
+	if owner == nil {
+		return MarkOwner{namespace: pod.Namespace}
+	}
+	return MarkOwner{pod.Namespace, owner.Name, owner.UID}
+}
 
 // MarkSources returns a pod's workload, if that is of a kind that snapshots have, and then its Namespace.
 func (s *Snapshot) MarkSources(pod *Pod) []MarkSource {

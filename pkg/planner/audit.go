@@ -25,7 +25,7 @@ func audit(s *solver.Solver) (inScope int, _ []string) {
 			warnings.Insert(fmt.Sprintf("the input has no %ss: %s", kind, consequence))
 		}
 	}
-	unseen := unseenSources{}
+	unseen, owners := unseenSources{}, sets.New[cluster.MarkOwner]()
 	for _, node := range snapshot.Nodes {
 		for _, pod := range node.Pods {
 			if !s.Request.Guard.InScope(pod) {
@@ -39,7 +39,10 @@ func audit(s *solver.Solver) (inScope int, _ []string) {
 				}
 			}
 			auditPod(pod, need)
-			unseen.note(snapshot, pod)
+			if owner := cluster.MarkOwnerOf(pod); !owners.Has(owner) {
+				owners.Insert(owner)
+				unseen.note(snapshot, pod)
+			}
 			if slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return dropped.Has(v.Name) }) {
 				warnings.Insert(fmt.Sprintf("protection.disposableVolumes replaces its default, so Istio's volumes now count as local storage; "+
 					"to keep them disposable, add %s", strings.Join(sets.List(dropped), ", ")))

@@ -48,8 +48,7 @@ type Guard struct {
 	// quotas are by namespace.
 	quotas       map[string][]*corev1.ResourceQuota
 	availability *sync.Map
-	// meanings has the Say of each cluster.Mark that was read.
-	meanings *sync.Map
+	marks        *markCache
 	// cannotStartFirst is the cause that CheckEvictedFirst was given.
 	cannotStartFirst string
 }
@@ -79,7 +78,7 @@ func NewGuard(snapshot *cluster.Snapshot, profiles profile.Profiles, spec *v1alp
 	g := &Guard{
 		snapshot: snapshot, profiles: profiles, spec: spec, run: run, now: now, selector: selector, namespaces: namespaces,
 		made: map[types.UID]*v1alpha1.PodMove{}, unlent: map[string]*v1alpha1.PodMove{}, quotas: quotasOf(snapshot), availability: &sync.Map{},
-		meanings: &sync.Map{},
+		marks: &markCache{says: map[cluster.MarkOwner][]Say{}, meanings: map[cluster.Mark]Say{}},
 	}
 	for _, move := range snapshot.Moves {
 		until := move.Status.BackoffUntil

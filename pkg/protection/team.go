@@ -3,6 +3,7 @@ package protection
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
@@ -34,8 +35,22 @@ func (s Say) message() string {
 	return fmt.Sprintf("its %s is %s %s: %.200q, which %s", s.On, verb, s.Key, s.Value, s.Effect)
 }
 
-// Says returns what each of the marks on a pod's workload and namespace means.
-func (g *Guard) Says(pod *cluster.Pod) (says []Say) {
+// markCache spares a guard looking marks up for every pod, and loading a time zone for every workload.
+type markCache struct {
+	sync.Mutex
+	says     map[cluster.MarkOwner][]Say
+	meanings map[cluster.Mark]Say
+}
+
+// Says returns what each of the marks on a pod's workload and namespace means. Siblings share the result.
+func (g *Guard) Says(pod *cluster.Pod) []Say {
+	g.marks.Lock()
+	defer g.marks.Unlock()
+	owner := cluster.MarkOwnerOf(pod)
+	says, known := g.marks.says[owner]
+	if known {
+		return says
+	}
 	for _, source := range g.snapshot.MarkSources(pod) {
 		for _, mark := range cluster.MarksOf(source.Object) {
 			say := g.meaningOf(mark)
@@ -43,13 +58,13 @@ func (g *Guard) Says(pod *cluster.Pod) (says []Say) {
 			says = append(says, say)
 		}
 	}
+	g.marks.says[owner] = says
 	return says
 }
 
-// meaningOf reads each value once, since loading a time zone for every pod would be slow.
 func (g *Guard) meaningOf(mark cluster.Mark) Say {
-	if known, ok := g.meanings.Load(mark); ok {
-		return known.(Say)
+	if known, ok := g.marks.meanings[mark]; ok {
+		return known
 	}
 	say := Say{Key: mark.Key, Value: mark.Value, label: mark.Label}
 	switch mark.Key {
@@ -60,7 +75,7 @@ func (g *Guard) meaningOf(mark cluster.Mark) Say {
 	case v1alpha1.WindowsAnnotation:
 		say.Reason, say.Effect = readWindows(mark.Value, g.now)
 	}
-	g.meanings.Store(mark, say)
+	g.marks.meanings[mark] = say
 	return say
 }
 
@@ -110,9 +125,11 @@ func (g *Guard) teamKeeps(pod *cluster.Pod, reason v1alpha1.Reason) string {
 
 // outsideWindow does not keep a pod whose node is being evacuated. It does keep one that would only clear the way for such a pod.
 func (g *Guard) outsideWindow(pod *cluster.Pod) string {
-	node := g.snapshot.Node(pod.Spec.NodeName)
-	if g.spec.Evacuates() && node != nil && cluster.Threatened(node.Node, g.spec.Drain.Evacuate) {
-		return ""
+	if g.spec.Evacuates() {
+		node := g.snapshot.Node(pod.Spec.NodeName)
+		if node != nil && cluster.Threatened(node.Node, g.spec.Drain.Evacuate) {
+			return ""
+		}
 	}
 	return g.teamKeeps(pod, v1alpha1.ReasonOutsideWindow)
 }
