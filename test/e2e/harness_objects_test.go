@@ -29,6 +29,7 @@ func (e *env) deployment(app string, nodes []string, options ...fixture.PodOptio
 	set, _ := e.ReplicaSet(app, nodes, options...)
 	spec := set.Spec.DeepCopy()
 	deployment := &appsv1.Deployment{
+		TypeMeta:   metav1.TypeMeta{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: "Deployment"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: e.Namespace, Name: app},
 		Spec:       appsv1.DeploymentSpec{Replicas: spec.Replicas, Selector: spec.Selector, Template: spec.Template},
 	}

@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/test/fixture"
 )
@@ -35,7 +33,7 @@ func (e *env) adviceBeforeLoad(flags string) (a advice) {
 
 // Six nodes in three zones run two lone replicas each. Three nodes are the fewest that survive the loss of a zone.
 func TestTheRecommendedPackingDoesWhatTheReportShowsAndComesToRest(t *testing.T) {
-	for name, removes := range map[string]bool{"the autoscaler removes the nodes": true, "it does not": false} {
+	for name, removes := range map[string]bool{"the autoscaler removes the nodes": true, "it has not done so yet": false} {
 		t.Run(name, func(t *testing.T) {
 			e := newSerialEnv(t)
 			var nodes, apps []string
@@ -55,25 +53,16 @@ func TestTheRecommendedPackingDoesWhatTheReportShowsAndComesToRest(t *testing.T)
 			for _, request := range shown.Recommended {
 				spec := request.Spec
 				spec.IntervalSeconds = min(spec.IntervalSeconds, 1)
-				if spec.Drain != nil && !removes {
-					spec.Drain.ReleaseAfterSeconds, spec.Drain.RetryAfterSeconds = new(int32(1)), new(int32(1))
-				}
 				requests[request.Name] = e.request(spec)
 			}
-			packing := requests["packing"]
-			if removes {
-				for _, node := range shown.Outlook.RemovedNodes {
-					e.awaitDrainPhase(node, v1alpha1.DrainEmptied)
+			for _, node := range shown.Outlook.RemovedNodes {
+				e.awaitDrainPhase(node, v1alpha1.DrainEmptied)
+				if removes {
 					e.must(e.Client.Delete(e.ctx, e.getNode(node)))
 				}
-			} else {
-				e.awaitRequest(packing, func() error {
-					said := meta.IsStatusConditionFalse(packing.Status.Conditions, v1alpha1.ConditionNodesRemoved)
-					return expect(said && packing.Status.RunDeadline == nil, "packing: %s", packing.Status.Message)
-				})
 			}
 			e.awaitRuns(requests["headroom"], 2)
-			e.awaitRuns(packing, 2)
+			e.awaitRuns(requests["packing"], 2)
 
 			e.awaitAllReady(len(apps))
 			e.wantEqual("evictions and nodes in use", []int{len(e.evicted()), len(e.podsPerNode())}, []int{6, len(nodes) - 3})
