@@ -46,6 +46,15 @@ func TestSurviveDoesNotCountOnAnEmptyNodeThatIsAboutToGo(t *testing.T) {
 	wantBlocked(t, plan(t, c, drainOldSurvive), "web-1", v1alpha1.ReasonClusterBuffer, "would leave default/web with 4 of 5 pods")
 }
 
+func TestSurviveDoesNotCountOnAnEmptyNodeThatASlowAutoscalerMayYetRemove(t *testing.T) {
+	c := twoZones("a1 a2-old b1 b2")
+	c.Node("a3", fixture.Zone("a"), marked(t, v1alpha1.DrainMark{Phase: v1alpha1.DrainResting, NotRemovedFrom: "digest"}))
+	c.ReplicaSet("web", []string{"a1", "a2-old", "b1", "b1", "b2"}, fixture.CPU("1"))
+	const pack = `{drain: {below: {cpu: 30}, from: {matchLabels: {kind: on-demand}}, minimumBufferPercentage: 0`
+	wantDrained(t, plan(t, c, pack+`}}`), "a2-old")
+	wantBlocked(t, plan(t, c, pack+`, survive: [topology.kubernetes.io/zone]}}`), "web-1", v1alpha1.ReasonClusterBuffer, "with 4 of 5 pods")
+}
+
 func TestSurviveGoesByRulesAndNotBySums(t *testing.T) {
 	c := twoZones("a1 a2-old b1")
 	c.ReplicaSet("web", []string{"a2-old", "b1"}, fixture.Apart("web", corev1.LabelHostname))

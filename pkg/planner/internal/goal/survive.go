@@ -23,6 +23,8 @@ type survival struct {
 	// start is the cluster before the plan, and gone the nodes that earlier plans have given up.
 	start *simulator.Simulator
 	gone  []int
+	// cameBack are the nodes that were emptied and not removed in time. An autoscaler that is only slow takes them yet.
+	cameBack []int
 
 	// today and lostToday are worked out from start when they are first needed.
 	census    *outage.Census
@@ -45,17 +47,19 @@ func newSurvival(b *board.Board, keys []v1alpha1.Key) (*survival, error) {
 		s.domains = append(s.domains, domains...)
 	}
 	for i, node := range b.Nodes {
-		phase := v1alpha1.DrainMarkOf(node.Node).Phase
-		if phase == v1alpha1.DrainDraining || phase == v1alpha1.DrainEmptied {
+		mark := v1alpha1.DrainMarkOf(node.Node)
+		if mark.Phase == v1alpha1.DrainDraining || mark.Phase == v1alpha1.DrainEmptied {
 			s.gone = append(s.gone, i)
+		} else if mark.NotRemovedFrom != "" && removable(b, i) {
+			s.cameBack = append(s.cameBack, i)
 		}
 	}
 	s.start = b.Sim.Fork()
 	return s, nil
 }
 
-// check returns a refusal if, with the closed and the idle nodes removed, the loss of a domain would leave a
-// workload shorter than it would today.
+// check returns a refusal if, without the nodes that an autoscaler may remove, the loss of a domain would leave
+// a workload shorter than it would today.
 func (s *survival) check(idle []bool) *protection.Refusal {
 	if len(s.domains) == 0 {
 		return nil
@@ -68,7 +72,8 @@ func (s *survival) check(idle []bool) *protection.Refusal {
 	}
 	removed := slices.Clone(s.gone)
 	for node := range s.board.Nodes {
-		if s.board.Closed(node) || idle[node] {
+		stillEmpty := slices.Contains(s.cameBack, node) && !s.board.InUse(node)
+		if s.board.Closed(node) || idle[node] || stillEmpty {
 			removed = append(removed, node)
 		}
 	}
