@@ -159,6 +159,14 @@ func TestExplainSaysThatASurgeStandsAsideForAPodThatOptedOut(t *testing.T) {
 	}
 }
 
+func TestExplainFindsAStatefulSetThatAnOperatorOwns(t *testing.T) {
+	c, _, _ := governed(t, nil)
+	set, _ := c.StatefulSet("db", []string{"a", "b"})
+	set.OwnerReferences = []metav1.OwnerReference{{APIVersion: "example.com/v1", Kind: "Database", Name: "main", UID: "main", Controller: new(true)}}
+	save(t, "dump.json", c.Objects...)
+	wantText(t, succeed(t, "explain statefulset/db -f dump.json"), "statefulset/db in shop: the plan moves 0 of 2 pods")
+}
+
 func TestExplainWarnsOfARequestThatWouldMoveNothing(t *testing.T) {
 	for field, want := range map[string]string{"suspend": "the request is suspended", "dryRun": "the request is a dry run"} {
 		c, _, _ := governed(t, map[string]string{"idle": "{" + field + ": true, podScope: All, load: {high: {cpu: 50}}}"})

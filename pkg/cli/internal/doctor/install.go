@@ -20,6 +20,7 @@ import (
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1/crds"
 	"github.com/kube-rebalancer/rebalancer/pkg/cleanup"
+	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster/pause"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/rights"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/steering"
@@ -151,18 +152,9 @@ func (d *Doctor) permissions(ctx context.Context, evictor *appsv1.Deployment) (R
 		}
 	}
 	if len(denied) > 0 {
-		return Problem, "the evictor may not " + some(denied), nil
+		return Problem, "the evictor may not " + terminal.Some(denied, 4), nil
 	}
 	return OK, "the ServiceAccount " + evictor.Namespace + "/" + account + " has all that the evictor needs", nil
-}
-
-// some lists the first few.
-func some(names []string) string {
-	const few = 4
-	if len(names) > few {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
-	}
-	return strings.Join(names, ", ")
 }
 
 // webhook asks as the evictor does: a pod that is created in a dry run must come back with the gate.

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
 	"github.com/kube-rebalancer/rebalancer/pkg/profile"
 )
 
@@ -41,7 +42,7 @@ func (d *Doctor) configuration(ctx context.Context, evictor *appsv1.Deployment) 
 		return reflect.DeepEqual(installed[name], d.Profiles[name])
 	})
 	if len(names) > 0 {
-		return Warning, "the profile " + some(names) + " differs from this plugin's; pass scheduler.yaml of the ConfigMap " +
+		return Warning, "the profile " + terminal.Some(names, 4) + " differs from this plugin's; pass scheduler.yaml of the ConfigMap " +
 			evictor.Namespace + "/" + schedulerName + " with --scheduler-config", nil
 	}
 	return OK, "this plugin plans with the one that is installed", nil
@@ -117,7 +118,7 @@ func (d *Doctor) descheduler(ctx context.Context) (Result, string, error) {
 		note("CronJob", &job, &job.Spec.JobTemplate.Spec.Template.Spec, !ptr.Deref(job.Spec.Suspend, false))
 	}
 	if len(found) > 0 {
-		return Warning, some(found) + " evicts pods too, and may undo moves; " +
+		return Warning, terminal.Some(found, 4) + " evicts pods too, and may undo moves; " +
 			"kubectl rebalance import turns its policy into requests", nil
 	}
 	return OK, "none is running", nil

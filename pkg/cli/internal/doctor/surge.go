@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
+	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/steering"
 )
 
@@ -51,7 +52,7 @@ func (d *Doctor) surge(ctx context.Context, evictor *appsv1.Deployment) (Result,
 		}
 		names = append(names, request.Name)
 	}
-	return OK, "the API server reaches the webhook, for " + some(names), nil
+	return OK, "the API server reaches the webhook, for " + terminal.Some(names, 4), nil
 }
 
 // surgeWebhookFault returns what is amiss with the webhook's configuration, or with the policy that confines it.

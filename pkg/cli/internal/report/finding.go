@@ -225,4 +225,4 @@ func (f *Finding) Trades() (sentences []string) {
 }
 
 // Examples returns the first names, and says how many more there are.
-func (f *Finding) Examples() string { return some(f.Names, 12) }
+func (f *Finding) Examples() string { return terminal.Some(f.Names, 12) }

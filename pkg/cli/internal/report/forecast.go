@@ -97,7 +97,7 @@ func (f *Forecast) title(s *whatif.Scenario) string {
 		events = append(events, fmt.Sprintf("adding %s like %s", terminal.Count(s.NodesAdded, "node"), f.question.Like))
 	}
 	if removed := f.question.Remove; len(removed) > 0 {
-		events = append(events, "removing "+some(removed, 3))
+		events = append(events, "removing "+terminal.Some(removed, 3))
 	}
 	if f.question.Add != nil {
 		events = append(events, "applying the manifests")
@@ -237,7 +237,7 @@ func writeNames(out *terminal.Printer, title string, workloads []*whatif.Recover
 	}
 	if len(workloads) > 0 {
 		out.Line(terminal.Green.Sprintf("  %s: %d", title, len(workloads)))
-		out.Linef("    %s", some(workloads, limit))
+		out.Linef("    %s", terminal.Some(workloads, limit))
 	}
 }
 
@@ -272,4 +272,6 @@ func (p forecastPage) Share(v scenarioView) int { return 100 * v.Missing() / max
 func (forecastPage) Lacking(w *whatif.Shortfall) int { return 100 - 100*w.Running/w.Wanted }
 
 // Names lists the first of some workloads.
-func (forecastPage) Names(workloads []*whatif.Recovery) string { return some(workloads, pageLimit) }
+func (forecastPage) Names(workloads []*whatif.Recovery) string {
+	return terminal.Some(workloads, pageLimit)
+}

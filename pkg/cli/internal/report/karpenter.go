@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 
+	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 )
 
@@ -21,7 +22,7 @@ func DescribeNodePools(pools []*cluster.NodePool) (notes []string) {
 	}
 	note := func(format string, names []string) {
 		if len(names) > 0 {
-			notes = append(notes, fmt.Sprintf(format, some(names, 3)))
+			notes = append(notes, fmt.Sprintf(format, terminal.Some(names, 3)))
 		}
 	}
 	note("Karpenter consolidates NodePool %s, so load by requests and pod counts make no move there that it would undo. "+

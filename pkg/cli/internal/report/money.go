@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -58,7 +57,7 @@ func (p *Plan) Savings() string {
 	text := fmt.Sprintf("%s an hour, or %s a month, once the emptied nodes are removed",
 		price.Format(s.HourlySavings), price.Format(s.MonthlySavings))
 	if len(s.UnpricedNodes) > 0 {
-		text += "; no price is known for " + some(s.UnpricedNodes, 5)
+		text += "; no price is known for " + terminal.Some(s.UnpricedNodes, 5)
 	}
 	return text
 }
@@ -86,23 +85,9 @@ func spendOf(in planner.Input) *Spend {
 func (s *Spend) String() string {
 	text := fmt.Sprintf("%s an hour, or %s a month", price.Format(s.Hourly), price.Format(s.Monthly))
 	if len(s.UnpricedNodes) > 0 {
-		text += "; no price is known for " + some(s.UnpricedNodes, 5)
+		text += "; no price is known for " + terminal.Some(s.UnpricedNodes, 5)
 	}
 	return text
-}
-
-// some lists the first few of a list.
-func some[T any](list []T, few int) string { return strings.Join(firstFew(list, few), ", ") }
-
-// firstFew words the first few of a list, and then how many more there are.
-func firstFew[T any](list []T, few int) (words []string) {
-	for _, item := range list[:min(len(list), few)] {
-		words = append(words, fmt.Sprint(item))
-	}
-	if len(list) > few {
-		words = append(words, fmt.Sprintf("and %d more", len(list)-few))
-	}
-	return words
 }
 
 // Kept returns the nodes that cannot be emptied, the dearest first.
@@ -136,7 +121,7 @@ func (p *Plan) writeRefusals(out *terminal.Printer, wide bool) {
 		row := terminal.Row(node.Name, string(node.Refusal.Reason), node.Refusal.Message)
 		if p.priced {
 			header = []string{"NOT DRAINED", "PER HOUR", "PER MONTH", "KEPT BY"}
-			why := cmp.Or(some(node.PinnedBy, few), fmt.Sprintf("%s: %s", node.Refusal.Reason, node.Refusal.Message))
+			why := cmp.Or(terminal.Some(node.PinnedBy, few), fmt.Sprintf("%s: %s", node.Refusal.Reason, node.Refusal.Message))
 			row = terminal.Row(slices.Concat([]string{node.Name}, node.Cost(), []string{why})...)
 		}
 		rows = append(rows, row)

@@ -71,11 +71,11 @@ func (g riskGroup) write(out *terminal.Printer) {
 	}
 	out.Line()
 	out.Line(terminal.Bold.Of(g.Title+": "), style.Sprintf("%d", len(g.Risks)))
-	out.Linef("  %s", some(g.Risks, 3))
+	out.Linef("  %s", terminal.Some(g.Risks, 3))
 	if g.Command != "" {
 		out.Line(terminal.Dim.Of("  $ "), terminal.Green.Of(g.Command))
 	}
 }
 
 // Examples returns the first risks, and says how many more there are.
-func (g riskGroup) Examples() []string { return firstFew(g.Risks, 6) }
+func (g riskGroup) Examples() []string { return terminal.FirstFew(g.Risks, 6) }

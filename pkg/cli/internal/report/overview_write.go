@@ -65,7 +65,7 @@ func (f *Finding) write(out *terminal.Printer) {
 	}
 	out.Line()
 	out.Line(terminal.Bold.Of(f.Title+": "), style.Sprintf("%d", f.Found))
-	out.Linef("  %s", some(f.Names, 3))
+	out.Linef("  %s", terminal.Some(f.Names, 3))
 	out.Linef("  %s", f.Outcome())
 	if f.Obstacles() != "" {
 		out.Linef("  Pods that stay: %s.", f.Obstacles())

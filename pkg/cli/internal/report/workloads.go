@@ -8,33 +8,20 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/cli/internal/terminal"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
 	"github.com/kube-rebalancer/rebalancer/pkg/internal/price"
+	"github.com/kube-rebalancer/rebalancer/pkg/outage"
 	"github.com/kube-rebalancer/rebalancer/pkg/planner"
 )
 
 // WorkloadName is a workload as people know it: the Deployment rather than its ReplicaSet.
-type WorkloadName struct {
-	Namespace string `json:"namespace"`
-	Kind      string `json:"kind"`
-	Name      string `json:"name"`
-}
+type WorkloadName outage.Name
 
 // WorkloadOf names a pod's workload. A pod with no controller is its own.
 func WorkloadOf(snapshot *cluster.Snapshot, pod *cluster.Pod) WorkloadName {
-	owner := pod.Owner()
-	if owner == nil {
-		return WorkloadName{pod.Namespace, "Pod", pod.Name}
-	}
-	if controller, ok := snapshot.Workload(owner.UID).Controller.(metav1.Object); ok {
-		owner = cmp.Or(metav1.GetControllerOfNoCopy(controller), owner)
-	} else if name, ok := strings.CutSuffix(owner.Name, "-"+pod.Labels["pod-template-hash"]); ok && owner.Kind == "ReplicaSet" {
-		return WorkloadName{pod.Namespace, "Deployment", name} // The dump has pods only.
-	}
-	return WorkloadName{pod.Namespace, owner.Kind, owner.Name}
+	return WorkloadName(outage.NameOf(snapshot, pod))
 }
 
 func (w WorkloadName) String() string { return strings.ToLower(w.Kind) + "/" + w.Name }

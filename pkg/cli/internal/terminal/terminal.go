@@ -163,3 +163,17 @@ func Row(cells ...string) []Text {
 	}
 	return row
 }
+
+// Some lists the first few of a list.
+func Some[T any](list []T, few int) string { return strings.Join(FirstFew(list, few), ", ") }
+
+// FirstFew words the first few of a list, and then how many more there are.
+func FirstFew[T any](list []T, few int) (words []string) {
+	for _, item := range list[:min(len(list), few)] {
+		words = append(words, fmt.Sprint(item))
+	}
+	if len(list) > few {
+		words = append(words, fmt.Sprintf("and %d more", len(list)-few))
+	}
+	return words
+}
