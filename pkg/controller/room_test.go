@@ -50,6 +50,16 @@ func TestAPendingPodWakesTheRequestAndItsRoomIsHeldUntilItIsGone(t *testing.T) {
 	w.wantState("Active GoalMet Ready: Completed")
 }
 
+func TestAPodThatReachesTheCacheAfterACheckIsNotTakenAsChecked(t *testing.T) {
+	w := scattered(t)
+	late := new(fixture.Cluster).Pending("large", fixture.CPU("4"), fixture.NodeSelector(corev1.LabelHostname, "a"))
+	late.Status.Conditions[0].LastTransitionTime = metav1.NewTime(w.clock.Now().Add(-2 * time.Second))
+	w.apply(`{intervalSeconds: 3600, makeRoom: {pendingSeconds: 0}}`)
+	w.create(late)
+	w.pass(time.Minute)
+	w.wantEvictionsAt(5)
+}
+
 func TestRoomIsLetGoWithItsRequest(t *testing.T) {
 	w := scattered(t)
 	pod := w.askForNode("large", "a")

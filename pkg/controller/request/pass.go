@@ -116,8 +116,8 @@ func (p *pass) advance(ctx context.Context) (time.Duration, error) {
 	if err := p.readNodeOrders(ctx); err != nil {
 		return 0, err
 	}
-	p.planned, p.agenda.checkedAt = true, p.now
-	p.note(p.request.Name, func(a *agenda) { a.idleUntil, a.checkedAt = time.Time{}, p.now })
+	p.planned, p.agenda.checkedAt, p.agenda.checkedPods = true, p.now, p.podsDue()
+	p.note(p.request.Name, func(a *agenda) { a.idleUntil, a.checkedAt, a.checkedPods = time.Time{}, p.now, p.agenda.checkedPods })
 	if p.spec.DryRun {
 		return p.rehearse(ctx)
 	}

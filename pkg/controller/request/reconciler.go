@@ -45,6 +45,8 @@ type agenda struct {
 	overtaken sets.Set[types.UID]
 	// idleUntil follows a check that found nothing new, and so wrote nothing.
 	idleUntil time.Time
+	// checkedPods are the Pending pods that were due for room when it last planned.
+	checkedPods sets.Set[types.UID]
 	// checkedAt is when it last planned, and makesRoom is true if a Pending pod is to wake it.
 	checkedAt time.Time
 	makesRoom bool

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kube-rebalancer/rebalancer/pkg/apis/v1alpha1"
 	"github.com/kube-rebalancer/rebalancer/pkg/cluster"
@@ -26,14 +27,34 @@ func (p *pass) orSooner(t time.Time) time.Time {
 		return t
 	}
 	for _, pod := range p.snapshot.Pending {
-		since, unschedulable := room.UnschedulableSince(pod)
-		// The condition has whole seconds, so the pod may have turned up as much later.
-		due := since.Add(controller.Seconds(*p.spec.MakeRoom.PendingSeconds))
-		if unschedulable && due.Add(time.Second).After(p.agenda.checkedAt) {
+		due, unschedulable := p.dueForRoom(pod)
+		if unschedulable && !p.agenda.checkedPods.Has(pod.UID) {
 			t = slices.MinFunc([]time.Time{t, later(due, p.agenda.checkedAt.Add(leastRest))}, time.Time.Compare)
 		}
 	}
 	return t
+}
+
+func (p *pass) dueForRoom(pod *cluster.Pod) (due time.Time, unschedulable bool) {
+	since, unschedulable := room.UnschedulableSince(pod)
+	return since.Add(controller.Seconds(*p.spec.MakeRoom.PendingSeconds)), unschedulable
+}
+
+// podsDue returns the Pending pods that a plan made now deals with. Their times could not tell that afterwards,
+// because a pod may reach the cache long after it became unschedulable.
+func (p *pass) podsDue() sets.Set[types.UID] {
+	if p.goal.Subject != planner.PendingPods {
+		return nil
+	}
+	pods := sets.New[types.UID]()
+	for _, pod := range p.snapshot.Pending {
+		due, unschedulable := p.dueForRoom(pod)
+		// The condition has whole seconds, so the pod may have turned up as much later.
+		if unschedulable && !due.Add(time.Second).After(p.now) {
+			pods.Insert(pod.UID)
+		}
+	}
+	return pods
 }
 
 func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
