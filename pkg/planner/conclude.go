@@ -58,7 +58,7 @@ func movesOf(s *solver.Solver, planned []solver.Move) []Move {
 
 func drainsOf(s *solver.Solver) (drains []Drain) {
 	for _, v := range s.Verdicts {
-		drain := Drain{Node: s.Board.Nodes[v.Node].Name, Refusal: v.Refusal, Temporary: v.Temporary, Culprit: v.Culprit}
+		drain := Drain{Node: s.Board.Nodes[v.Node].Name, Refusal: v.Refusal, Temporary: v.Temporary, BlamesPod: v.Culprit != nil}
 		if v.Culprit != nil {
 			drain.Refusal = protection.Refuse(v.Refusal.Reason, "pod %s/%s: %s", v.Culprit.Namespace, v.Culprit.Name, v.Refusal.Message)
 		}

@@ -129,8 +129,8 @@ type Drain struct {
 	Refusal *protection.Refusal
 	// Temporary is true if time alone may lift the refusal.
 	Temporary bool
-	// Culprit is the pod to blame. It is nil if the refusal is of the node as a whole.
-	Culprit *cluster.Pod
+	// BlamesPod is false if the refusal is of the node as a whole.
+	BlamesPod bool
 }
 
 // PinnedBy reports whether a blocked pod of the node stays for a reason of its own, and not only because its node does.
@@ -138,7 +138,7 @@ func (d Drain) PinnedBy(pod v1alpha1.BlockedPod) bool {
 	if d.Refusal == nil || pod.Reason == v1alpha1.ReasonDrainBlocked || pod.Reason == v1alpha1.ReasonDaemonSet {
 		return false
 	}
-	return d.Culprit != nil || pod.Reason != d.Refusal.Reason
+	return d.BlamesPod || pod.Reason != d.Refusal.Reason
 }
 
 // Summarize counts blocked pods by reason, the most frequent first.

@@ -100,7 +100,7 @@ func TestOnlyAReplicaThatMovesAgainIsARepeat(t *testing.T) {
 	clock := clocktesting.NewFakePassiveClock(testcluster.Now.Add(time.Hour))
 	gauge := countRepeats(store, leading, clock)
 	store.Delete(ended("web-abc", "a", 9, v1alpha1.GoalLoad))
-	store.Put(ended("web-abc", "a", 11, v1alpha1.GoalLoad))
+	store.Put(ended("web-abc", "a", 11, "")) // This one was written by hand.
 	for n := range 50 {
 		store.Put(ended("large", fmt.Sprint(n, "-"), 0, v1alpha1.GoalLoad))
 		store.Put(ended("upgraded", "a", n, v1alpha1.GoalSurge))

@@ -69,16 +69,20 @@ func countRepeats(store *cluster.Store, leading <-chan struct{}, clock clock.Pas
 	return r
 }
 
-// add counts the moves that a request chose to make. In a node upgrade, one replica may well have to leave several
-// nodes in turn, so urgent moves do not count. Nor do those whose request is gone, since it may have been urgent.
-func (r *repeats) add(move *v1alpha1.PodMove) {
-	status, snapshot := &move.Status, r.store.Snapshot()
-	request := snapshot.Request(status.Request.Name)
-	if status.EvictedAt == nil || request == nil {
-		return
+// byChoice reports whether a move counts. In a node upgrade, one replica may well have to leave several nodes
+// in turn, so urgent moves do not. Nor do those whose request is gone, since it may have been urgent.
+func byChoice(snapshot *cluster.Snapshot, move *v1alpha1.PodMove) bool {
+	request := snapshot.Request(move.Status.Request.Name)
+	if request == nil {
+		return move.Status.Request.Name == "" // It was written by hand.
 	}
 	goal := planner.GoalOf(&request.Spec)
-	if goal.Urgent || goal.Recurs {
+	return !goal.Urgent && !goal.Recurs
+}
+
+func (r *repeats) add(move *v1alpha1.PodMove) {
+	status, snapshot := &move.Status, r.store.Snapshot()
+	if status.EvictedAt == nil || !byChoice(snapshot, move) {
 		return
 	}
 	owner := &status.Subject.Controller
