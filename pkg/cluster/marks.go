@@ -66,7 +66,7 @@ type MarkOwner struct {
 	uid             types.UID
 }
 
-// MarkOwnerOf has the controller's name as well as its UID, since a dump may lack UIDs.
+// MarkOwnerOf has the controller's name as well as its UID. If a snapshot lacks the controller, its name finds the Deployment.
 func MarkOwnerOf(pod *Pod) MarkOwner {
 	owner := pod.Owner()
 	if owner == nil {
